@@ -1,0 +1,1 @@
+"""Adapt a policy trained in simulation to a real robot, from unlabelled logs."""

@@ -1,0 +1,52 @@
+"""What a policy reads and commands: names, units, roles, period and limits."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Role = Literal["command", "previous_action"]
+
+METADATA_KEY = "crossgap"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The channels of a policy, a simulator or a log. Whatever is not stated is empty."""
+
+    obs: tuple[str, ...] = ()
+    act: tuple[str, ...] = ()
+    dt: float | None = None
+    low: tuple[float, ...] = ()  # one limit per action; infinite where there is none
+    high: tuple[float, ...] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
+    roles: Mapping[str, Role] = field(default_factory=dict)
+    trained_range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    def to_json(self) -> str:
+        """The text kept under `METADATA_KEY` in an ONNX file."""
+        fields = dataclasses.asdict(self)
+        # JSON has no infinity.
+        for key in ("low", "high"):
+            fields[key] = [None if abs(limit) == float("inf") else limit for limit in fields[key]]
+        return json.dumps({"format": 1, **fields})
+
+    @classmethod
+    def from_json(cls, text: str) -> "Spec":
+        fields = json.loads(text)
+        return cls(
+            obs=tuple(fields["obs"]),
+            act=tuple(fields["act"]),
+            dt=fields["dt"],
+            low=tuple(-float("inf") if limit is None else limit for limit in fields["low"]),
+            high=tuple(float("inf") if limit is None else limit for limit in fields["high"]),
+            units=fields["units"],
+            roles=fields["roles"],
+            trained_range={name: (a, b) for name, (a, b) in fields["trained_range"].items()},
+        )
+
+
+def numbered(term: str, count: int) -> tuple[str, ...]:
+    """The channels of a term of `count` values."""
+    return tuple(f"{term}.{index}" for index in range(count))

@@ -1,0 +1,1 @@
+"""One module per command: compose the layers below and write the result."""

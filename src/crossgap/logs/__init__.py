@@ -1,0 +1,1 @@
+"""Episodes, and a reader per format."""

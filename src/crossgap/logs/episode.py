@@ -1,0 +1,18 @@
+"""An episode on the policy's clock."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Row t holds the reading at tick t and the action chosen from that reading."""
+
+    obs: Float[np.ndarray, "steps obs"]
+    act: Float[np.ndarray, "steps act"] | None = None
+    name: str = ""
+
+    def __len__(self) -> int:
+        return len(self.obs)

@@ -1,0 +1,1 @@
+"""Networks, and ONNX in and out."""

@@ -1,0 +1,80 @@
+"""A chain of layers: the form in which crossgap trains policies and reads other people's."""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "tanh": jnp.tanh,
+    "relu": jax.nn.relu,
+    "elu": jax.nn.elu,
+    "sigmoid": jax.nn.sigmoid,
+    "swish": jax.nn.swish,
+    "softmax": jax.nn.softmax,
+}
+
+
+class Dense(eqx.Module):
+    weight: Float[Array, "inputs outputs"]
+    bias: Float[Array, " outputs"]
+
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        return x @ self.weight + self.bias
+
+
+class Rescale(eqx.Module):
+    """(x + offset) * scale, such as a normaliser. Training leaves it alone."""
+
+    offset: Float[Array, " width"]
+    scale: Float[Array, " width"]
+
+    def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+        return (x + self.offset) * self.scale
+
+
+class Clip(eqx.Module):
+    """Training leaves the limits alone."""
+
+    low: Float[Array, " width"]
+    high: Float[Array, " width"]
+
+    def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+        return jnp.minimum(jnp.maximum(x, self.low), self.high)
+
+
+class Activation(eqx.Module):
+    name: str = eqx.field(static=True)
+
+    def __call__(self, x: Float[Array, "*batch width"]) -> Float[Array, "*batch width"]:
+        return ACTIVATIONS[self.name](x)
+
+
+Layer = Dense | Rescale | Clip | Activation
+
+
+class Mlp(eqx.Module):
+    layers: tuple[Layer, ...]
+
+    def __call__(self, x: Float[Array, "*batch inputs"]) -> Float[Array, "*batch outputs"]:
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+
+def new_mlp(
+    widths: Sequence[int], key: PRNGKeyArray, activation: str = "tanh", last_gain: float = 1.0
+) -> Mlp:
+    """A fresh network; `widths` runs from the input's to the output's."""
+    shapes = list(itertools.pairwise(widths))
+    layers: list[Layer] = []
+    for index, (shape, draw) in enumerate(
+        zip(shapes, jax.random.split(key, len(shapes)), strict=True)
+    ):
+        gain = last_gain if index == len(shapes) - 1 else 1.0
+        weight = gain * jax.random.normal(draw, shape) / shape[0] ** 0.5
+        layers += [Dense(weight, jnp.zeros(shape[1])), Activation(activation)]
+    return Mlp(tuple(layers[:-1]))

@@ -1,0 +1,1 @@
+"""Robotic cutting with a slitting saw."""

@@ -1,0 +1,1 @@
+"""Translators: make simulated windows look real, then clone the expert on them."""

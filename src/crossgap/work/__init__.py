@@ -1,0 +1,1 @@
+"""Whole-or-nothing results and progress."""
