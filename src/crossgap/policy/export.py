@@ -1,0 +1,33 @@
+"""Write the JAX function that was trained as an ONNX policy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from crossgap.policy.check import check_export
+from crossgap.policy.graph import OPSET, Builder, pinned
+from crossgap.policy.policy import Policy, finish_policy
+from crossgap.runtime.session import ACTION, NEXT_STATE, OBS, STATE
+
+__all__ = ["check_export", "export"]
+
+
+def export(fn: Callable[..., Any], obs_width: int, state_width: int = 0) -> Policy:
+    """`fn` is batch-first: `obs -> action`, or `(obs, state) -> (action, next_state)`."""
+    from jax2onnx import to_onnx
+
+    widths = [obs_width, state_width] if state_width else [obs_width]
+    shapes = jax.eval_shape(
+        lambda *inputs: fn(*inputs), *(jax.ShapeDtypeStruct((1, w), jnp.float32) for w in widths)
+    )
+    act_width = jax.tree.leaves(shapes)[0].shape[1]
+    model = pinned(to_onnx(lambda *inputs: fn(*inputs), [("B", w) for w in widths], opset=OPSET))
+
+    builder = Builder()
+    feeds = dict(zip((tensor.name for tensor in model.graph.input), (OBS, STATE), strict=False))
+    results = builder.embed(model, feeds)
+    returned = [results[tensor.name] for tensor in model.graph.output]
+    outputs = dict(zip((ACTION, NEXT_STATE), returned, strict=False))
+    return finish_policy(builder, outputs, obs_width, act_width, state_width)
