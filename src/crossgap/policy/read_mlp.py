@@ -48,7 +48,7 @@ def read_mlp(policy: Policy) -> Mlp | None:
 def _values_for_one_row(policy: Policy, nodes: Sequence[NodeProto]) -> Values:
     """Every tensor that the nodes read, so that constants computed in the graph are known too."""
     weights = {t.name: numpy_helper.to_array(t) for t in policy.model.graph.initializer}
-    names = sorted({name for node in nodes for name in node.input} - {"", OBS, *weights}) + [ACTION]
+    names = sorted({ACTION}.union(*(node.input for node in nodes)) - {"", OBS, *weights})
     obs = np.zeros((1, policy.obs_width), np.float32)
     model = pruned(policy.model, names)
     feeds = {tensor.name: obs for tensor in model.graph.input}

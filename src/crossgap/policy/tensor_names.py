@@ -37,7 +37,7 @@ def pair_memory(inputs: Shapes, outputs: Shapes) -> dict[str, str]:
     first = next(iter(inputs))
     candidates = [name for name in inputs if not _READINGS.fullmatch(name) or name != first]
     free = dict(outputs)
-    pairs = {}
+    pairs: dict[str, str] = {}
     for by_name in (True, False):
         for name in candidates:
             matches = [output for output, shape in free.items() if shape == inputs[name]]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # The largest standard deviations at strength 1, as shares of half an action's range.
 _NOISE, _OFFSET = 0.5, 0.3
 _MAX_DELAY = 4  # steps
-_NOISE_MEMORY = (0.5, 20.0)  # steps; from nearly white to a slow drift
+_WHITE, _DRIFT = 0.5, 20.0  # the noise's shortest and longest time constants, in steps
 _CLEAN_SHARE, _CLEAN_LEVEL = 0.2, 0.05
 
 
@@ -36,8 +36,8 @@ class Explorer:
             and (self._low <= self._high).all()
         ):
             raise CrossgapError(
-                f"Exploring needs a finite lower and upper limit for each action, but got {low} "
-                f"and {high}. Where an action has no limits, give the range that the policy uses."
+                f"Exploring needs a finite lower and upper limit for each action, but got "
+                f"{low!r} and {high!r}. Where it has none, give the range that the policy uses."
             )
         if not 0 <= strength <= 100:
             raise CrossgapError(f"The strength of exploring is {strength}. Give 0 to 100.")
@@ -60,7 +60,7 @@ class Explorer:
         size = self._strength * np.where(clean, _CLEAN_LEVEL, 1.0) * (self._high - self._low) / 2
         self._spread[rows] = size * _NOISE * rng.random(clean.shape)
         self._offset[rows] = size * _OFFSET * rng.random(clean.shape) * rng.normal(size=shape)
-        steps = np.exp(rng.uniform(*np.log(_NOISE_MEMORY), clean.shape))
+        steps = _WHITE * (_DRIFT / _WHITE) ** rng.random(clean.shape)
         self._memory[rows] = np.exp(-1 / steps)
         self._noise[rows] = rng.normal(size=shape)
         # Squared, since long delays end episodes early and teach the least.
