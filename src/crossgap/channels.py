@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -23,6 +24,12 @@ class Spec:
     units: Mapping[str, str] = field(default_factory=dict)
     roles: Mapping[str, Role] = field(default_factory=dict)
     trained_range: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def span(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
+        """Finite limits: a range of 2 stands in where an action lacks one or both."""
+        pairs = [_finite(low, high) for low, high in zip(self.low, self.high, strict=True)]
+        return tuple(low for low, _ in pairs), tuple(high for _, high in pairs)
 
     def to_json(self) -> str:
         """The text kept under `METADATA_KEY` in an ONNX file."""
@@ -50,3 +57,9 @@ class Spec:
 def numbered(term: str, count: int) -> tuple[str, ...]:
     """The channels of a term of `count` values."""
     return tuple(f"{term}.{index}" for index in range(count))
+
+
+def _finite(low: float, high: float) -> tuple[float, float]:
+    if math.isinf(low):
+        low = -1.0 if math.isinf(high) else high - 2
+    return low, low + 2 if math.isinf(high) else high
