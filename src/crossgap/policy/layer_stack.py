@@ -49,10 +49,13 @@ class LayerStack:
     def activate(self, name: str) -> None:
         self._add(Activation, name)
 
-    def select(self, columns: Int[np.ndarray, " kept"]) -> None:
+    def select(self, columns: np.ndarray) -> None:
         """Keep these columns of the signal, by dropping the others from the layers that make it."""
         if np.array_equal(columns, np.arange(self.width)):
             return
+        if not np.isin(columns, np.arange(self.width)).all():
+            raise NotAnMlp  # constants were mixed in
+        columns = columns.astype(int)
         for index in reversed(range(len(self._layers))):
             self._layers[index] = jax.tree.map(lambda a: a[..., columns], self._layers[index])
             if isinstance(self._layers[index], Dense):

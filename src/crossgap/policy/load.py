@@ -14,6 +14,7 @@ from crossgap.policy.onnx_file import read_onnx
 from crossgap.policy.policy import Policy
 from crossgap.policy.source_graph import SourceGraph, as_users_error
 from crossgap.policy.stated_spec import stated_spec
+from crossgap.runtime.session import INTERFACES
 
 PolicySource = str | os.PathLike[str] | bytes | ModelProto | Policy
 
@@ -23,6 +24,9 @@ def load_policy(source: PolicySource) -> Policy:
     if isinstance(source, Policy):
         return source
     graph = open_graph(source)
+    if _is_ours(graph.model):
+        spec = stated_spec(graph)
+        return _checked(lambda graph: Policy(graph.model), graph).with_spec(spec)
     try:
         policy = _checked(all_rows_at_once, graph)
     except CrossgapError:
@@ -36,6 +40,16 @@ def open_graph(source: PolicySource) -> SourceGraph:
     model = source.model if isinstance(source, Policy) else read_onnx(source)
     with as_users_error("load"):
         return SourceGraph(model)
+
+
+def _is_ours(model: ModelProto) -> bool:
+    """Such a file is not wrapped again, so that its limits can still be changed."""
+    tensors = (*model.graph.input, *model.graph.output)
+    return (
+        model.producer_name == "crossgap"
+        and [tensor.name for tensor in tensors] in INTERFACES
+        and all(tensor.type.tensor_type.shape.dim[0].dim_param == "batch" for tensor in tensors)
+    )
 
 
 def _checked(convert: Callable[[SourceGraph], Policy], graph: SourceGraph) -> Policy:

@@ -15,6 +15,14 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "sigmoid": jax.nn.sigmoid,
     "swish": jax.nn.swish,
     "softmax": jax.nn.softmax,
+    "log_softmax": jax.nn.log_softmax,
+    "leaky_relu": jax.nn.leaky_relu,
+    "selu": jax.nn.selu,
+    "gelu": lambda x: jax.nn.gelu(x, approximate=False),
+    "gelu_tanh": lambda x: jax.nn.gelu(x, approximate=True),
+    "softplus": jax.nn.softplus,
+    "softsign": jax.nn.soft_sign,
+    "mish": jax.nn.mish,
 }
 
 

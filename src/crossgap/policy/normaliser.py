@@ -5,36 +5,28 @@ from jaxtyping import Float
 
 from crossgap.policy.graph import pruned, reads
 from crossgap.policy.policy import Policy
-from crossgap.runtime.session import OBS, STATE, open_session
+from crossgap.runtime.session import ACTION, NEXT_STATE, OBS, STATE, open_session
 
 # These move values about and leave them as they are.
-LAYOUT_OPS = frozenset(
-    [
-        "Identity",
-        "Cast",
-        "CastLike",
-        "Dropout",
-        "Flatten",
-        "Reshape",
-        "Squeeze",
-        "Unsqueeze",
-        "Transpose",
-        "Split",
-        "Slice",
-        "Gather",
-        "Concat",
-    ]
-)
-_AFFINE_OPS = frozenset(["Add", "Sub", "Mul", "Div", "BatchNormalization", "Scaler"])
+LAYOUT_OPS = {"Identity", "Cast", "CastLike", "Dropout", "Transpose", "Concat", "Split", "Slice"}
+LAYOUT_OPS |= {"Gather", "Flatten", "Reshape", "Squeeze", "Unsqueeze", "Expand"}
+_AFFINE_OPS = {"Add", "Sub", "Mul", "Div", "BatchNormalization", "Scaler"}
 
 
 def data_tensors(policy: Policy) -> set[str]:
-    """The tensors that depend on the inputs' values, and not just on their shapes."""
-    data = {OBS, STATE}
-    for node in policy.model.graph.node:
-        if node.op_type != "Shape" and data & reads(node):
-            data.update(node.output)
-    return data
+    """The tensors whose values, and not just shapes, lead from the inputs to the outputs.
+
+    Stable-Baselines3's graphs compute a whole standard deviation only to take its shape.
+    """
+    nodes = [node for node in policy.model.graph.node if node.op_type != "Shape"]
+    from_inputs, to_outputs = {OBS, STATE}, {ACTION, NEXT_STATE}
+    for node in nodes:
+        if from_inputs & reads(node):
+            from_inputs.update(node.output)
+    for node in reversed(nodes):
+        if to_outputs.intersection(node.output):
+            to_outputs |= reads(node)
+    return from_inputs & to_outputs
 
 
 def read_normaliser(policy: Policy) -> tuple[Float[np.ndarray, " obs"], Float[np.ndarray, " obs"]]:
@@ -78,6 +70,6 @@ def _ends_of_normaliser(policy: Policy) -> list[str]:
             moved.update(node.output)
             if affine or rescaled.intersection(inputs):
                 rescaled.update(node.output)
-        elif node.op_type != "Shape":
+        elif data.intersection(node.output):
             ends += [name for name in inputs if name in rescaled and name not in ends]
     return ends

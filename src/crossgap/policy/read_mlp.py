@@ -18,6 +18,8 @@ from crossgap.runtime.session import ACTION, OBS, open_session
 
 Values = Mapping[str, np.ndarray]
 
+_NO_ACTIVATION = {"Gemm", "MatMul", "Conv", "LSTM", "GRU", "RNN", "Scan", "Loop", "If"}
+
 
 def read_mlp(policy: Policy) -> Mlp | None:
     """The same function as trainable layers, or None if the graph is anything but a chain."""
@@ -76,11 +78,11 @@ def _read_block(
     kinds = {node.op_type for node in block}
     if len(block) == 1 and _read_node(stack, block[0], data, values):
         return True
-    if kinds & {"Gemm", "MatMul", "Conv", "LSTM", "GRU", "RNN", "Scan", "Loop", "If"}:
+    if kinds & _NO_ACTIVATION:
         raise NotAnMlp
     if kinds <= LAYOUT_OPS:
         (columns,) = _run_block(block, policy, data, values, np.arange(stack.width)[None])
-        stack.select(columns.astype(int))
+        stack.select(columns)
         return True
     # Exporters spell one activation in many ways, so it is recognised by what it computes.
     sizes = np.geomspace(0.01, 100, 64)[:, None]
@@ -117,18 +119,16 @@ def _read_node(stack: LayerStack, node: NodeProto, data: set[str], values: Value
             stack.scale(factor)
         case "Div", [np.ndarray() as divisor] if first:
             stack.scale(1 / divisor.astype(float))
+        case "Max", [np.ndarray() as low] if low.size == 1 and not low.any():
+            stack.activate("relu")
         case "Max", [low]:
             stack.clip(low, None)
         case "Min", [high]:
             stack.clip(None, high)
         case "Clip", limits:
             stack.clip(*[*limits, None, None][:2])
-        case "BatchNormalization", [
-            np.ndarray() as gain,
-            np.ndarray() as bias,
-            np.ndarray() as mean,
-            np.ndarray() as variance,
-        ]:
+        case "BatchNormalization", _:
+            gain, bias, mean, variance = (values[name] for name in node.input[1:])
             stack.shift(-mean)
             stack.scale(gain / np.sqrt(variance + settings.get("epsilon", 1e-5)))
             stack.shift(bias)
@@ -144,7 +144,7 @@ def _run_block(
     made = {name for node in block for name in node.output}
     read = {name for node in block for name in reads(node)}
     (entry,) = (read & data) - made
-    (end,) = (name for name in made - read if name in values)
+    (end,) = (made & data) - read
     like = values[entry]
     element = helper.np_dtype_to_tensor_dtype(like.dtype)
     graph = helper.make_graph(

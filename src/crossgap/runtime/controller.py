@@ -11,7 +11,7 @@ import numpy as np
 from crossgap.channels import METADATA_KEY, Spec
 from crossgap.errors import CrossgapError
 from crossgap.runtime.readings import Row
-from crossgap.runtime.session import ACTION, NEXT_STATE, OBS, STATE, open_session
+from crossgap.runtime.session import ACTION, INTERFACES, NEXT_STATE, OBS, STATE, open_session
 
 if TYPE_CHECKING:
     from jaxtyping import Float
@@ -33,7 +33,7 @@ class Controller:
             ) from error
         inputs, outputs = session.get_inputs(), session.get_outputs()
         shapes = {tensor.name: tensor.shape for tensor in (*inputs, *outputs)}
-        if list(shapes) not in ([OBS, ACTION], [OBS, STATE, ACTION, NEXT_STATE]) or any(
+        if list(shapes) not in INTERFACES or any(
             len(shape) != 2 or not isinstance(shape[1], int) for shape in shapes.values()
         ):
             raise CrossgapError(

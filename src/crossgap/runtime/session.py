@@ -4,6 +4,7 @@ import onnxruntime
 
 # The tensors of every policy that crossgap writes.
 OBS, ACTION, STATE, NEXT_STATE = "obs", "action", "state", "next_state"
+INTERFACES = ([OBS, ACTION], [OBS, STATE, ACTION, NEXT_STATE])
 
 
 def open_session(model: bytes | str) -> onnxruntime.InferenceSession:
