@@ -1,6 +1,6 @@
 """An episode on the policy's clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float
@@ -16,3 +16,13 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.obs)
+
+
+@dataclass(frozen=True)
+class Logs:
+    """`findings` say what was left out or looked wrong. `loop_dt` is the actions' own period."""
+
+    episodes: list[Episode]
+    dt: float
+    findings: list[str] = field(default_factory=list)
+    loop_dt: float | None = None
