@@ -1,1 +1,28 @@
-"""Adapt a policy trained in simulation to a real robot, from unlabelled logs."""
+"""Adapt a policy trained in simulation to a real robot, from unlabelled logs.
+
+Each command is a function of the same name here. They load on first use, so that `--help` and
+`crossgap.runtime` start quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from crossgap.errors import CrossgapError
+
+if TYPE_CHECKING:
+    from crossgap.jobs.adapt import adapt
+    from crossgap.jobs.collect import collect
+    from crossgap.jobs.evaluate import evaluate
+    from crossgap.jobs.inspect import inspect
+    from crossgap.jobs.replay import replay
+    from crossgap.jobs.train import train
+    from crossgap.studies.demo import demo
+
+__all__ = ["CrossgapError", "adapt", "collect", "demo", "evaluate", "inspect", "replay", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'crossgap' has no attribute {name!r}")
+    module = importlib.import_module(f"crossgap.{'studies' if name == 'demo' else 'jobs'}.{name}")
+    return importlib.import_module("crossgap.jobs.config").configurable(getattr(module, name))

@@ -31,6 +31,15 @@ class Spec:
         pairs = [_finite(low, high) for low, high in zip(self.low, self.high, strict=True)]
         return tuple(low for low, _ in pairs), tuple(high for _, high in pairs)
 
+    def renamed(self, obs: tuple[str, ...], act: tuple[str, ...]) -> "Spec":
+        """The same channels, in the same order, under other names."""
+        names = dict(zip(self.obs, obs, strict=False)) | dict(zip(self.act, act, strict=False))
+        tables = {
+            key: {names[old]: value for old, value in getattr(self, key).items() if old in names}
+            for key in ("units", "roles", "trained_range")
+        }
+        return dataclasses.replace(self, obs=obs, act=act, **tables)  # type: ignore[arg-type]
+
     def to_json(self) -> str:
         """The text kept under `METADATA_KEY` in an ONNX file."""
         fields = dataclasses.asdict(self)

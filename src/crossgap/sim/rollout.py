@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
+from crossgap.channels import Spec
 from crossgap.errors import CrossgapError
 from crossgap.logs.episode import Episode
+from crossgap.policy.mlp import Mlp
 from crossgap.policy.policy import Policy
 from crossgap.runtime.explore import Explorer
 from crossgap.sim.gym_simulator import MAX_STEPS
@@ -46,9 +49,14 @@ def following(policy: Policy) -> Behaviour:
     return start
 
 
-def exploring(policy: Policy | None, simulator: Simulator, strength: float = 1.0) -> Behaviour:
+def following_network(network: Mlp) -> Behaviour:
+    forward = eqx.filter_jit(network)
+    return lambda _: lambda obs: np.asarray(forward(obs))
+
+
+def exploring(policy: Policy | None, spec: Spec, strength: float = 1.0) -> Behaviour:
     """Broad behaviour around a policy, or around the middle of the limits if there is none."""
-    low, high = np.array(simulator.spec.span)
+    low, high = np.array(spec.span)
 
     def start(seeds: Sequence[int]) -> Actor:
         explorer = Explorer(low, high, len(seeds), seeds[0], strength=strength)

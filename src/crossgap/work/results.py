@@ -16,8 +16,20 @@ from crossgap.errors import CrossgapError
 MANIFEST = ".crossgap"
 
 
-def ensure_free(out: Path, overwrite: bool) -> None:
-    """Refuse a folder that a result may not take. Call it before long work."""
+def ensure_free(out: str | Path | None, overwrite: bool) -> Path | None:
+    """Refuse, before any long work, a folder that a result may not take."""
+    if out is None:
+        return None
+    try:
+        _check(Path(out), overwrite)
+    except OSError as error:
+        raise CrossgapError(
+            f"Cannot write {out}: {error.strerror}. Choose another --out."
+        ) from error
+    return Path(out)
+
+
+def _check(out: Path, overwrite: bool) -> None:
     out = out.resolve()
     _recover(out)
     existing = next(folder for folder in (out, *out.parents) if folder.exists())
@@ -35,7 +47,7 @@ def ensure_free(out: Path, overwrite: bool) -> None:
         )
     if not overwrite:
         raise CrossgapError(
-            f"{out} already holds a result. Pass --overwrite to replace it, or choose another --out."
+            f"{out} already holds a result. Pass --overwrite to replace it, or another --out."
         )
 
 

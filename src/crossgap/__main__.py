@@ -1,0 +1,5 @@
+import sys
+
+from crossgap.cli.main import main
+
+sys.exit(main())

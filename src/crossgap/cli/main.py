@@ -1,0 +1,94 @@
+"""The `crossgap` command: a thin shell over the Python function of the same name."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+import crossgap
+from crossgap.errors import CrossgapError
+from crossgap.jobs.flags import FLAGS
+from crossgap.work import progress
+
+
+class Command(NamedTuple):
+    help: str
+    flags: str
+    default_out: str | None = None
+
+
+COMMANDS = {
+    "demo": Command(
+        "run the main job on the built-in cutting cell", "steps seed out overwrite", "out/demo"
+    ),
+    "adapt": Command(
+        "adapt a policy from unlabelled logs; needs --env, --sim or both",
+        "policy real env sim param obs act dt method preset drop_in seed out overwrite",
+        "out/adapt",
+    ),
+    "inspect": Command(
+        "show the channels, rates, gaps and faults of logs", "logs policy out overwrite"
+    ),
+    "replay": Command(
+        "dry-run a policy on recorded readings", "policy real env sim obs act dt out overwrite"
+    ),
+    "train": Command("train an expert with PPO", "env param steps seed out overwrite", "out/train"),
+    "collect": Command(
+        "write simulator logs",
+        "env policy episodes explore param seed out overwrite",
+        "out/collect",
+    ),
+    "evaluate": Command(
+        "score policies on the same episodes", "env policy episodes param seed out overwrite"
+    ),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CrossgapError(f"{message}. See `{self.prog} --help`.")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(prog="crossgap", description=(crossgap.__doc__ or "").partition("\n")[0])
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        one = commands.add_parser(
+            name, help=command.help, description=command.help, argument_default=argparse.SUPPRESS
+        )
+        for key in command.flags.split():
+            flag, spelt = FLAGS[key], f"--{key.replace('_', '-')}"
+            text = flag.help + (
+                f" (default: {command.default_out})" if key == "out" and command.default_out else ""
+            )
+            if key == "logs":
+                one.add_argument(key, nargs="*", metavar=flag.metavar, help=text)
+            elif not flag.metavar:
+                one.add_argument(spelt, action="store_true", help=text)
+            elif key in ("real", "sim", "param") or (name, key) == ("evaluate", "policy"):
+                # Several values, since a shell expands a glob that is not quoted.
+                one.add_argument(spelt, action="extend", nargs="+", metavar=flag.metavar, help=text)
+            else:
+                one.add_argument(spelt, metavar=flag.metavar, help=text)
+        if name == "inspect":
+            one.add_argument("--json", action="store_true", help="print JSON instead of a table")
+        one.add_argument(
+            "--config", metavar="job.toml", help="a file that holds any of these flags"
+        )
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        given = vars(parser().parse_args(argv))
+        name, as_json = given.pop("command"), given.pop("json", False)
+        with progress.shown():
+            result = getattr(crossgap, name)(**given, defaults={"out": COMMANDS[name].default_out})
+        print(result.to_json() if as_json else result.summary())
+    except CrossgapError as error:
+        print(f"crossgap: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("crossgap: interrupted; earlier results are as they were.", file=sys.stderr)
+        return 130
+    return 0

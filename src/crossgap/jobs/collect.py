@@ -1,0 +1,65 @@
+"""`crossgap collect`: simulator logs, broad enough to adapt from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from crossgap.channels import Spec
+from crossgap.jobs.config import resolved_toml
+from crossgap.jobs.inputs import bound
+from crossgap.logs.episode import Episode
+from crossgap.logs.write import write_logs
+from crossgap.policy.load import PolicySource, load_policy
+from crossgap.sim.rollout import BATCH, episode_seeds, exploring, run_episodes
+from crossgap.sim.simulator import Ranges
+from crossgap.sim.source import EnvSource, open_env
+from crossgap.work.results import ensure_free, whole_result
+
+
+@dataclass(frozen=True)
+class Collection:
+    episodes: list[Episode]
+    spec: Spec
+    out: Path | None
+
+    def summary(self) -> str:
+        rows = sum(map(len, self.episodes))
+        return f"Collected {len(self.episodes):,} episodes, {rows:,} rows" + (
+            f", in {self.out}" if self.out else ""
+        )
+
+
+def collect(
+    *,
+    env: EnvSource,
+    policy: PolicySource | None = None,
+    episodes: int = 100,
+    explore: float = 1.0,
+    param: Ranges | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Collection:
+    """Log readings and actions, and no rewards, under the policy plus exploration."""
+    world, out, driver = open_env(env, param), ensure_free(out, overwrite), None
+    if policy is not None:
+        driver = load_policy(policy)
+        spec, world = bound(driver, world)
+        driver = driver.with_spec(spec)
+    behaviour = exploring(driver, world.spec, explore)
+    runs = run_episodes(
+        world.simulator(BATCH), behaviour, episode_seeds(seed, episodes, "collect"), "Logging"
+    )
+    result = Collection([run.episode for run in runs], world.spec, out)
+    if out:
+        with whole_result(out, overwrite) as folder:
+            write_logs(folder, result.episodes, world.spec)
+            settings = {
+                "env": env,
+                "policy": policy,
+                "episodes": episodes,
+                "explore": explore,
+                "seed": seed,
+                "param": param,
+            }
+            (folder / "job.toml").write_text(resolved_toml(settings), "utf-8")
+    return result

@@ -1,0 +1,115 @@
+"""`crossgap evaluate`: policies on the same episodes, with intervals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from crossgap.errors import CrossgapError
+from crossgap.jobs.inputs import bound
+from crossgap.policy.load import PolicySource, load_policy
+from crossgap.report.page import Section, render
+from crossgap.report.panels import BLUE, GREEN, GREY, ORANGE, add_legend, panels
+from crossgap.report.text import aligned, report_json
+from crossgap.sim.rollout import BATCH, episode_seeds, following, run_episodes
+from crossgap.sim.simulator import Ranges
+from crossgap.sim.source import EnvSource, open_env
+from crossgap.stats.intervals import Interval, mean_interval
+from crossgap.work.results import ensure_free, whole_result
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    returns: Float[np.ndarray, " episodes"]
+    mean_steps: float
+
+    @property
+    def total_reward(self) -> Interval:
+        return mean_interval(self.returns)
+
+    def gain_over(self, other: "Score") -> Interval:
+        return mean_interval(self.returns - other.returns)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: list[Score]
+
+    def table(self) -> list[list[str]]:
+        first = self.scores[0]
+        rows = [["Policy", "Return", "Gain over the first", "Mean steps"]]
+        for score in self.scores:
+            gain = "" if score is first else str(score.gain_over(first))
+            rows.append([score.name, str(score.total_reward), gain, f"{score.mean_steps:.0f}"])
+        return rows
+
+    def caption(self) -> str:
+        return f"Means over the same {len(self.scores[0].returns)} episodes, with 95% intervals."
+
+    def summary(self) -> str:
+        return f"{aligned(self.table())}\n{self.caption()}"
+
+    def figures(self) -> list[dict]:
+        return [
+            {
+                "name": score.name,
+                "return": score.total_reward._asdict(),
+                "gain": score.gain_over(self.scores[0])._asdict(),
+                "mean_steps": score.mean_steps,
+                "returns": score.returns.tolist(),
+            }
+            for score in self.scores
+        ]
+
+    def section(self, title: str) -> Section:
+        figure, (axis,) = panels(["Return"], "Episodes, from each policy's worst to its best")
+        axis.set_prop_cycle(color=[GREY, BLUE, ORANGE, GREEN])
+        for index, score in enumerate(self.scores, 1):
+            axis.plot(np.sort(score.returns), label=f"{index}: {score.name}".replace("$", r"\$"))
+        add_legend(figure)
+        return Section(title, self.caption(), self.table(), figure)
+
+
+def evaluate(
+    *,
+    env: EnvSource,
+    policy: PolicySource | Sequence[PolicySource] | Mapping[str, PolicySource],
+    episodes: int = 100,
+    param: Ranges | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Evaluation:
+    """Score one policy or several. Gains are paired by episode; a mapping gives them names."""
+    world, out = open_env(env, param), ensure_free(out, overwrite)
+    if isinstance(policy, Mapping):
+        named = list(policy.items())
+    else:
+        sources = policy if isinstance(policy, list | tuple) else [policy]
+        named = [
+            (str(one) if isinstance(one, str | Path) else f"policy {n}", one)
+            for n, one in enumerate(sources, 1)
+        ]
+    if not named:
+        raise CrossgapError("evaluate needs at least one --policy.")
+    loaded = [(name, load_policy(source)) for name, source in named]
+    worlds = [bound(one, world)[1] for _, one in loaded]
+    seeds, scores = episode_seeds(seed, episodes, "evaluate"), []
+    for (name, one), its_world in zip(loaded, worlds, strict=True):
+        runs = run_episodes(its_world.simulator(BATCH), following(one), seeds, "Evaluating")
+        steps = float(np.mean([len(run.episode) for run in runs]))
+        scores.append(Score(name, np.array([run.total_reward for run in runs]), steps))
+    result = Evaluation(scores)
+    if out:
+        with whole_result(out, overwrite) as folder:
+            (folder / "report.json").write_text(
+                report_json({"policies": result.figures()}), "utf-8"
+            )
+            best = max(scores, key=lambda score: score.total_reward.mean)
+            verdict = f"{best.name} has the highest mean return: {best.total_reward}."
+            page = render("crossgap evaluate", [verdict], [result.section("Returns")])
+            (folder / "report.html").write_text(page, "utf-8")
+    return result

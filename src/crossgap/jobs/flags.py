@@ -1,0 +1,112 @@
+"""Every setting that the commands, job.toml and the Python API share, and how each is read."""
+
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+
+def _as_given(value: Any) -> Any:
+    return value
+
+
+class Flag(NamedTuple):
+    """`read` takes the command line's text or a Python value, and raises ValueError for a bad one."""
+
+    help: str
+    metavar: str = ""  # empty for a switch
+    read: Callable[[Any], Any] = _as_given
+    is_path: bool = False
+
+
+def _whole(least: int, most: int) -> Callable[[Any], int]:
+    def read(value: Any) -> int:
+        number = _number(value)
+        if not (least <= number <= most and number.is_integer()):
+            raise ValueError(f"a whole number from {least:,} to {most:,}")
+        return int(number)
+
+    return read
+
+
+def _number(value: Any) -> float:
+    try:
+        return (
+            float(value)
+            if isinstance(value, str | numbers.Real) and not isinstance(value, bool)
+            else math.nan
+        )
+    except ValueError:
+        return math.nan
+
+
+def _seconds(value: Any) -> float:
+    if not 0 < _number(value) < math.inf:
+        raise ValueError("a positive number of seconds, such as 0.02")
+    return float(value)
+
+
+def _strength(value: Any) -> float:
+    if not 0 <= _number(value) <= 100:
+        raise ValueError("a number from 0 to 100")
+    return float(value)
+
+
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    names = [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+    if not (
+        isinstance(names, list | tuple)
+        and all(isinstance(name, str) and name for name in names)
+        and len(set(names)) == len(names)
+    ):
+        raise ValueError("different names, with commas between them")
+    return tuple(names)
+
+
+def _ranges(value: Any) -> dict[str, tuple[float, float]]:
+    try:
+        if not isinstance(value, Mapping):
+            pairs = (text.split("=") for text in ([value] if isinstance(value, str) else value))
+            value = {name.strip(): span.split(":") for name, span in pairs}
+        ranges = {name: (float(low), float(high)) for name, (low, high) in value.items()}
+    except (ValueError, TypeError, AttributeError):
+        raise ValueError("NAME=LOW:HIGH, such as g=8:12") from None
+    if not all(-math.inf < low <= high < math.inf for low, high in ranges.values()):
+        raise ValueError("NAME=LOW:HIGH, with LOW at most HIGH")
+    return ranges
+
+
+FLAGS = {
+    "policy": Flag("an ONNX policy", "FILE", is_path=True),
+    "real": Flag("the robot's logs: a file, a folder or a glob", "LOGS", is_path=True),
+    "sim": Flag("the simulator's logs", "LOGS", is_path=True),
+    "logs": Flag("a file, a folder or a glob", "LOGS", is_path=True),
+    "env": Flag("a Gymnasium id, module:Id-v0 or path/to/file.py:factory", "ENV"),
+    "param": Flag(
+        "draw this argument of ENV anew for each episode; repeatable", "NAME=LOW:HIGH", _ranges
+    ),
+    "obs": Flag("the policy's inputs, in its order", "a,b,c", _names),
+    "act": Flag("the policy's outputs, in its order", "u,v", _names),
+    "dt": Flag("the policy's period in seconds", "SECONDS", _seconds),
+    "method": Flag("the adaptation method (default: style)", "NAME"),
+    "preset": Flag("the method's settings: tuned (the default), or the paper's", "NAME"),
+    "drop_in": Flag("keep the expert's tensor names and shapes, and add no state", read=_switch),
+    "steps": Flag(
+        "steps of training (default: 5 million in JAX, otherwise 1 million)",
+        "N",
+        _whole(1000, 10**10),
+    ),
+    "episodes": Flag("how many episodes to run (default: 100)", "N", _whole(1, 100_000)),
+    "explore": Flag(
+        "how far to stray from the policy: 0 follows it (default: 1)", "STRENGTH", _strength
+    ),
+    "seed": Flag("the random seed (default: 0)", "N", _whole(0, 2**32 - 1)),
+    "out": Flag("the folder for the result", "DIR", is_path=True),
+    "overwrite": Flag("replace an earlier result in that folder", read=_switch),
+}

@@ -1,0 +1,147 @@
+"""Open a job's policy, simulator and logs, and settle the channels that they share."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from crossgap.channels import Spec, numbered
+from crossgap.errors import CrossgapError
+from crossgap.logs.episode import Logs
+from crossgap.logs.load import LogSource, channel_names, load_logs, stated_spec
+from crossgap.logs.mapping import Mapping
+from crossgap.logs.sources import Readers
+from crossgap.policy.load import PolicySource, load_policy
+from crossgap.policy.policy import Policy
+
+if TYPE_CHECKING:
+    from crossgap.sim.simulator import Ranges
+    from crossgap.sim.source import EnvSource, World
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The simulator and both sets of logs have the policy's channels, in the policy's order."""
+
+    policy: Policy
+    real: Logs
+    sim: Logs | None
+    world: "World | None"
+    mapping: Mapping | None
+
+    @property
+    def spec(self) -> Spec:
+        return self.policy.spec
+
+
+def gather(
+    *,
+    policy: PolicySource,
+    real: LogSource,
+    env: "EnvSource | None" = None,
+    sim: LogSource | None = None,
+    param: "Ranges | None" = None,
+    obs: Sequence[str] | None = None,
+    act: Sequence[str] | None = None,
+    dt: float | None = None,
+    mapping: Mapping | None = None,
+    readers: Readers | None = None,
+) -> Inputs:
+    """Names and period come from the flags, job.toml, the policy, `env` or `sim`, in that order."""
+    expert, world = load_policy(policy), None
+    if env is not None:
+        # Imported here, so that a job on logs alone starts without JAX.
+        from crossgap.sim.source import open_env
+
+        world = open_env(env, param)
+    elif param:
+        raise CrossgapError("--param names an argument of the environment, so it needs --env.")
+    stated = Spec() if sim is None else stated_spec(sim, readers=readers)
+    others = [*([world.spec] if world else []), stated]
+    if mapping:
+        mapping = mapping.bind(real, numbered("action", expert.act_width), readers)
+    terms = Spec(mapping.obs, mapping.act) if mapping else Spec()
+    spec = _named(
+        expert, [Spec(tuple(obs or ()), tuple(act or ()), dt), terms, expert.spec, *others]
+    )
+    if world:
+        spec, world = bound(expert, world, spec)
+
+    simulated = None
+    if sim is not None:
+        simulated = _simulated(sim, stated, expert.spec, spec, mapping, readers)
+        spec = dataclasses.replace(spec, dt=simulated.dt)
+        spec = _completed(spec, stated) if stated.act == spec.act else spec
+    logs = load_logs(real, spec, mapping, readers=readers)
+    roles = dict(spec.roles)
+    if mapping and mapping.obs:
+        roles |= Spec(mapping.obs, roles=mapping.roles).renamed(spec.obs, ()).roles
+    spec = dataclasses.replace(spec, dt=logs.dt, roles=roles)
+    return Inputs(expert.with_spec(spec), logs, simulated, world, mapping)
+
+
+def bound(policy: Policy, world: "World", spec: Spec | None = None) -> "tuple[Spec, World]":
+    """The policy's channels, with what the environment adds, and the environment in that order."""
+    from crossgap.sim.binding import bind
+
+    spec = spec or _named(policy, [policy.spec, world.spec])
+    world = bind(world, policy.spec, spec)
+    return _completed(spec, world.spec), world
+
+
+def _named(policy: Policy, statements: Sequence[Spec]) -> Spec:
+    """The first statement of each thing wins."""
+    obs = next((spec.obs for spec in statements if spec.obs), numbered("obs", policy.obs_width))
+    act = next((spec.act for spec in statements if spec.act), numbered("action", policy.act_width))
+    for flag, names, own in (("--obs", obs, policy.spec.obs), ("--act", act, policy.spec.act)):
+        if names != own and set(names) == set(own):
+            raise CrossgapError(
+                f"The policy states its channels in the order {','.join(own)}, but they are given "
+                f"as {','.join(names)}. Put {flag} or job.toml's terms in the policy's order; the "
+                "order of a log's columns does not matter."
+            )
+    if repeated := set(obs) & set(act):
+        raise CrossgapError(f"{min(repeated)!r} names both an input and an action. Rename one.")
+    dt = next((spec.dt for spec in statements if spec.dt), None)
+    spec = dataclasses.replace(policy.spec.renamed(obs, act), dt=dt)
+    return policy.with_spec(spec).spec  # which checks the widths
+
+
+def _completed(spec: Spec, other: Spec) -> Spec:
+    return dataclasses.replace(
+        spec,
+        low=spec.low or other.low,
+        high=spec.high or other.high,
+        units={
+            n: unit for n, unit in {**other.units, **spec.units}.items() if n in spec.obs + spec.act
+        },
+        roles={n: role for n, role in {**other.roles, **spec.roles}.items() if n in spec.obs},
+    )
+
+
+def _simulated(
+    sim: LogSource,
+    stated: Spec,
+    trained: Spec,
+    spec: Spec,
+    mapping: Mapping | None,
+    readers: Readers | None,
+) -> Logs:
+    """Simulator logs that hold the policy's own channels need none of the robot's mapping."""
+    found = {name.casefold() for name in channel_names(sim, readers=readers)}
+
+    def logged(*choices: tuple[str, ...]) -> tuple[str, ...] | None:
+        whole = (names for names in choices if len(names) == len(choices[0]))
+        return next(
+            (names for names in whole if {name.casefold() for name in names} <= found), None
+        )
+
+    # The logs' own order counts only when their names say nothing about the policy's.
+    unrelated = Spec() if {*stated.obs} & {*spec.obs} else stated
+    obs = logged(spec.obs, trained.obs, unrelated.obs)
+    if obs is None:
+        # Mends are for the robot's wiring, whose faults a simulator does not share.
+        mapping = mapping and dataclasses.replace(mapping, wiring=())
+        return load_logs(sim, spec, mapping, readers=readers)
+    act = logged(spec.act, trained.act, unrelated.act) or spec.act
+    return load_logs(sim, spec.renamed(obs, act), readers=readers)

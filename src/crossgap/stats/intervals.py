@@ -1,0 +1,30 @@
+"""95% confidence intervals."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return self.text("{:.4g}")
+
+    def text(self, form: str) -> str:
+        return f"{form} ({form} to {form})".format(*self)
+
+
+def mean_interval(values: ArrayLike) -> Interval:
+    """Student's t interval. For paired trials, pass their differences."""
+    values = np.asarray(values, float)
+    mean, count = float(values.mean()), len(values)
+    if count < 2:
+        return Interval(mean, -math.inf, math.inf)
+    half = float(special.stdtrit(count - 1, 0.975) * values.std(ddof=1) / count**0.5)
+    return Interval(mean, mean - half, mean + half)
