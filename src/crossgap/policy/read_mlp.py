@@ -128,10 +128,10 @@ def _read_node(stack: LayerStack, node: NodeProto, data: set[str], values: Value
         case "Clip", limits:
             stack.clip(*[*limits, None, None][:2])
         case "BatchNormalization", _:
-            gain, bias, mean, variance = (values[name] for name in node.input[1:])
+            gain, centre, mean, variance = (values[name] for name in node.input[1:])
             stack.shift(-mean)
             stack.scale(gain / np.sqrt(variance + settings.get("epsilon", 1e-5)))
-            stack.shift(bias)
+            stack.shift(centre)
         case _:
             return False
     return True
