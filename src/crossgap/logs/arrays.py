@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -26,6 +26,27 @@ class Stored(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
     def __getitem__(self, key: Any, /) -> Any: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Lazy:
+    shape: tuple[int, ...]
+    load: Callable[[], Any]
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.load()[key]
+
+
+def from_bare_array(array: np.ndarray, request: Request) -> Recording:
+    widths = [names for names in request.layouts if (len(names),) == array.shape[1:]]
+    if array.ndim != 2 or (request.layouts and not widths):
+        expected = " or ".join(str(len(names)) for names in request.layouts) or "some"
+        raise CrossgapError(
+            f"Its shape is {array.shape}, but a log has one row per tick and {expected} columns: "
+            "the policy's readings, then its actions if they were logged."
+        )
+    names = widths[0] if widths else [str(index) for index in range(array.shape[1])]
+    return Recording([Stream(None, dict(zip(names, array.T.astype(np.float64), strict=True)))])
 
 
 def from_arrays(

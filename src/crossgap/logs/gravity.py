@@ -15,7 +15,7 @@ G = 9.81
 
 @dataclass(frozen=True)
 class Gravity:
-    """`fields` give the sensor's pose in the world: a quaternion x, y, z, w, or a rotation vector."""
+    """`fields` turn the sensor into the world: a quaternion x, y, z, w, or a rotation vector."""
 
     mass: float
     fields: tuple[str, ...]

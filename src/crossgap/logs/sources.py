@@ -15,12 +15,11 @@ import polars as pl
 from crossgap.errors import CrossgapError
 from crossgap.logs import limits
 from crossgap.logs import readers as built_in
-from crossgap.logs.arrays import from_arrays, members
 from crossgap.logs.episode import Episode
 from crossgap.logs.findings import Findings
+from crossgap.logs.in_memory import from_memory
 from crossgap.logs.names import natural
-from crossgap.logs.recording import NoTable, Reader, Recording, Request, Stream
-from crossgap.logs.tables import from_table, needed_columns
+from crossgap.logs.recording import NoTable, Reader, Recording, Request
 
 # A pandas frame is welcome too, but pandas is not a dependency.
 LogSource: TypeAlias = (
@@ -55,7 +54,7 @@ def read_recordings(
         else:
             label = getattr(item, "name", "") if isinstance(item, Episode) else ""
             with _blaming(label := label or f"table {index + 1}"):
-                found = iter(_labelled(_from_memory(item, request), label, findings))
+                found = iter(_labelled(from_memory(item, request), label, findings))
         for recording in found:
             count += 1
             yield recording
@@ -159,55 +158,3 @@ def _labelled(recordings: list[Recording], file: str, findings: Findings) -> lis
     for note in (note for recording in recordings for note in recording.notes):
         findings.add(note, file)
     return [dataclasses.replace(recording, file=file) for recording in recordings]
-
-
-def _from_memory(item: Any, request: Request) -> list[Recording]:
-    if isinstance(item, Episode):
-        item = item.obs if item.act is None else np.hstack([item.obs, item.act])
-    if isinstance(item, np.ndarray) and not item.dtype.names:
-        return [_from_bare_array(item, request)]
-    if isinstance(item, pl.DataFrame | pl.LazyFrame):
-        names = needed_columns(item.collect_schema().names(), request)
-        return from_table(item.lazy().select(pl.selectors.by_name(names)).collect(), request)
-    if hasattr(item, "reset_index"):
-        return from_table(_from_pandas(item, request), request)
-    if isinstance(item, Mapping | np.ndarray):
-        return from_arrays(members("", item), request)
-    raise CrossgapError(
-        f"A {type(item).__name__} is not a log. Pass a path, a data frame, a dictionary of "
-        "columns or a 2-D array."
-    )
-
-
-def _from_bare_array(array: np.ndarray, request: Request) -> Recording:
-    widths = [names for names in request.layouts if (len(names),) == array.shape[1:]]
-    if array.ndim != 2 or (request.layouts and not widths):
-        expected = " or ".join(str(len(names)) for names in request.layouts) or "some"
-        raise CrossgapError(
-            f"Its shape is {array.shape}, but a log has one row per tick and {expected} columns: "
-            "the policy's readings, then its actions if they were logged."
-        )
-    names = widths[0] if widths else [str(index) for index in range(array.shape[1])]
-    return Recording([Stream(None, dict(zip(names, array.T.astype(np.float64), strict=True)))])
-
-
-def _from_pandas(frame: Any, request: Request) -> pl.DataFrame:
-    """Column by column, because Polars' own converter needs pyarrow."""
-    if frame.index.dtype.kind in "mM" and frame.index.name is None:
-        frame = frame.rename_axis("time")
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index()
-    columns = {str(name): column for name, column in frame.items()}
-    if len(columns) < len(frame.columns):
-        raise CrossgapError("Two of its columns have the same name. Give each its own.")
-    series = []
-    for name in needed_columns(columns, request):
-        column = columns[name]
-        if column.dtype.kind in "biuf":
-            values = column.to_numpy(dtype=float, na_value=np.nan)
-        elif column.dtype.kind in "mM":
-            values = column.to_numpy(dtype=f"{column.dtype.kind}8[ns]")
-        else:
-            values = column.astype(object).where(column.notna(), None).tolist()
-        series.append(pl.Series(name, values, strict=False))
-    return pl.DataFrame(series)

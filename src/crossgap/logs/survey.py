@@ -50,7 +50,7 @@ def channel_names(source: LogSource, *, readers: Readers | None = None) -> list[
 
 
 def stated_spec(source: LogSource, *, readers: Readers | None = None) -> Spec:
-    """The channels and period that simulator logs state, or that their columns leave no doubt of."""
+    """The channels and period that simulator logs state, or that their columns make plain."""
     if (written := _written_spec(source)) and written.dt:
         return written
     recordings = first_rows(source, Request(), readers)

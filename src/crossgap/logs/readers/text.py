@@ -120,8 +120,8 @@ def _parse(text: pl.Series, layout: Layout, request: Request) -> pl.Series:
     if len(unread):
         row = (cells == unread[0]).arg_max() or 0
         raise CrossgapError(
-            f"The column {name!r} holds {unread[0][:40]!r} near line {layout.first_line + row + 1}, "
-            "which is not a number. Mend or delete that line."
+            f"The column {name!r} holds {unread[0][:40]!r} near line "
+            f"{layout.first_line + row + 1}, which is not a number. Mend or delete that line."
         )
     return values
 
