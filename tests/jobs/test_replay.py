@@ -106,6 +106,7 @@ def test_a_graph_without_its_normaliser_is_named(dry_run, run):
     [
         (lambda obs, act: (obs, network(obs)), "normaliser", "without its normaliser"),
         (lambda obs, act: (obs[:, np.r_[1, 0, 2:15]], act), "order", "'=1+1' → '<script>'"),
+        (lambda obs, act: (np.roll(obs, -3, axis=1), act), "order", "'speed.3' → '<script>'"),
         (lambda obs, act: (obs, act[:, ::-1]), "action_order", "'u.0' → 'u.5'"),
         (lambda obs, act: (obs, 0.25 * act + 1), "action_scale", "(logged -1) × 4"),
         (lambda obs, act: (obs, act.clip(-0.3, 0.3)), "clipped", "limits"),

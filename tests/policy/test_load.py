@@ -185,3 +185,25 @@ def test_mjlab_metadata(torch, to_onnx, width, stated, widths):
 def test_loading_imports_no_jax():
     code = "import sys, crossgap.policy.drop_in; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("dynamo", [False, True])
+def test_a_recurrent_cell_with_unnamed_tensors(torch, to_onnx, module, episodes, dynamo):
+    cell, head = torch.nn.GRUCell(6, 8), torch.nn.Linear(8, 3)
+    net = module(lambda obs, state: (head(state := cell(obs, state)), state), cell, head)
+
+    def whole_episode(obs):
+        state = torch.zeros(8)
+        return [head(state := cell(row, state)).tolist() for row in torch.tensor(obs)]
+
+    policy = load_policy(to_onnx(net, torch.zeros(1, 6), torch.zeros(1, 8), dynamo=dynamo))
+
+    assert_same(policy, whole_episode, episodes)
+
+
+def test_an_operator_newer_than_our_opset(torch, to_onnx, rows_of, episodes):
+    net = torch.nn.Sequential(torch.nn.RMSNorm(6), torch.nn.Linear(6, 3))
+    graph = to_onnx(net, torch.zeros(1, 6), dynamo=True, opset_version=23)
+
+    assert b"RMSNormalization" in graph
+    assert_same(load_policy(graph), rows_of(net), episodes)

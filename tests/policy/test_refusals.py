@@ -89,6 +89,7 @@ def test_external_weights_that_are_absent_or_cut(graph, tmp_path):
     [
         (lambda torch, mean: mean + torch.randn_like(mean), "samples its action"),
         (lambda torch, mean: (mean.argmax(1), mean.sum(1)), "discrete"),
+        (lambda torch, mean: mean.half(), "float32"),
         (lambda torch, mean: mean * torch.nan, "NaN"),
     ],
 )
@@ -105,3 +106,10 @@ def test_a_state_that_is_not_returned(to_onnx, module, recurrent):
 
     with pytest.raises(CrossgapError, match="h_in"):
         load_policy(to_onnx(forgetful, *example, input_names=names["input_names"]))
+
+
+def test_unnamed_tensors_that_may_or_may_not_be_memory(torch, to_onnx, module, actor):
+    net = module(lambda a, b: (actor(torch.cat([a, b], dim=1)), a + b), actor)
+
+    with pytest.raises(CrossgapError, match="input_names"):
+        load_policy(to_onnx(net, torch.zeros(1, 3), torch.zeros(1, 3)))

@@ -101,6 +101,16 @@ def test_sac_exported_with_an_input_per_key(torch, to_onnx, module):
     np.testing.assert_allclose(read_mlp(policy)(OBS), expected, atol=1e-5)
 
 
+def test_a_reading_that_never_moved_in_training():
+    model, env = build("SAC", FLAT, normalise={})
+    env.obs_rms.mean[0], env.obs_rms.var[0] = 4.2, 0.0
+    obs = np.float32([[4.2, 0, 0, 0, 0, 0]])
+
+    expected = model.predict(env.normalize_obs(obs), deterministic=True)[0]
+
+    np.testing.assert_allclose(from_sb3(model).run([obs])[0], expected, rtol=1e-6, atol=1e-9)
+
+
 def test_discrete_actions_are_refused():
     with pytest.raises(CrossgapError, match="Box"):
         from_sb3(build("PPO", FLAT, spaces.Discrete(2))[0])

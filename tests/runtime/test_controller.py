@@ -74,6 +74,16 @@ def test_a_bad_reading_raises_and_leaves_the_memory(controller, obs, message):
     assert controller.step([1, 1, -3e38]).tolist() == [-2, -3, 0]
 
 
+def test_a_terms_values_go_by_their_number_not_by_the_policys_order(tmp_path):
+    policy = load_policy(onnx.parser.parse_model(RUNNING_SUM))
+    policy.with_spec(Spec(obs=("q.1", "q.0", "v.2"))).save(tmp_path / "policy.onnx")
+    controller = Controller(tmp_path / "policy.onnx")
+
+    assert controller.step({"q": [10, 11], "v.2": 5}).tolist() == [-11, -10, -5]
+    with pytest.raises(CrossgapError, match="only some"):
+        controller.step({"q": [10, 11], "v": [5]})
+
+
 def test_files_that_are_not_a_crossgap_policy(tmp_path):
     onnx.save(onnx.parser.parse_model(RUNNING_SUM), tmp_path / "theirs.onnx")
 

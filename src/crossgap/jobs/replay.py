@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from crossgap.sim.source import EnvSource
 
 # The shares of steps from which the verdict mentions a channel.
-_OFTEN_OUTSIDE, _OFTEN_SATURATED, _OFTEN_JUMPS = 0.02, 0.25, 0.01
+_OFTEN_OUTSIDE, _OFTEN_SATURATED, _OFTEN_JUMPS = 0.02, 0.25, 0.05
 _EXPLAINED_STEPS = 20_000
 _UNEXPLAINED = (
     "No usual mistake accounts for it. That is expected if another controller, or added noise, "
@@ -73,9 +73,15 @@ class Replay:
         """A headline, the problems, and then what was and was not checked."""
         problems = self.problems
         found = f"{_count(len(problems), 'thing')} to check" if problems else "nothing wrong"
+        jumpiest = max(self.actions, key=lambda action: action.largest_jump)
+        shares = [action.saturated for action in self.actions if action.saturated is not None]
         notes = [
+            f"The largest jump is {jumpiest.largest_jump:.3g}, in {jumpiest.channel!r}.",
+            f"An action is saturated in at most {max(shares):.0%} of the steps."
+            if shares
+            else "The actions' limits are unknown, so saturation could not be checked.",
             f"A step takes {self.step_s * 1e3:.2g} ms on this computer (99% under "
-            f"{self.slow_step_s * 1e3:.2g} ms), of a period of {self.dt * 1e3:.4g} ms."
+            f"{self.slow_step_s * 1e3:.2g} ms), of a period of {self.dt * 1e3:.4g} ms.",
         ]
         if self.matches_log:
             notes.append("The logged actions match the policy's.")

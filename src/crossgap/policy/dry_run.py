@@ -10,11 +10,13 @@ import numpy as np
 
 from crossgap.policy.check import probes
 from crossgap.policy.episodes import Rows
+from crossgap.policy.graph import pruned
 from crossgap.policy.mismatch import action_errors
-from crossgap.policy.normaliser import read_normaliser
+from crossgap.policy.normaliser import LAYOUT_OPS, read_normaliser
 from crossgap.policy.policy import Policy
 from crossgap.policy.rewire import spread
 from crossgap.runtime import Controller
+from crossgap.runtime.session import ACTION
 
 DEVIATIONS = 4  # of a normaliser, on either side of its mean
 JUMP = 0.5  # of an action's range, in one step
@@ -113,6 +115,10 @@ def _limits(policy: Policy) -> Rows:
     at_ends = (pushed[..., None] == ends).mean(axis=0)
     flat = (at_ends > 0.1) & (ends[:, :1] < ends[:, 1:])
     limits = np.where(flat, ends, [-np.inf, np.inf])
+    # Hidden layers that saturate themselves never push a last tanh to its ends.
+    kinds = [node.op_type for node in pruned(policy.model, [ACTION]).graph.node]
+    if [kind for kind in kinds if kind not in LAYOUT_OPS][-1:] == ["Tanh"]:
+        limits[:] = -1, 1
     if not policy.spec.low:
         return limits
     declared = np.stack([policy.spec.low, policy.spec.high], axis=1)

@@ -18,12 +18,13 @@ def export(fn: Callable[..., Any], obs_width: int, state_width: int = 0) -> Poli
     """`fn` is batch-first: `obs -> action`, or `(obs, state) -> (action, next_state)`."""
     from jax2onnx import to_onnx
 
+    def traced(*inputs: jax.Array) -> Any:
+        return fn(*inputs)  # JAX hashes what it traces, and a module of arrays has no hash
+
     widths = [obs_width, state_width] if state_width else [obs_width]
-    shapes = jax.eval_shape(
-        lambda *inputs: fn(*inputs), *(jax.ShapeDtypeStruct((1, w), jnp.float32) for w in widths)
-    )
+    shapes = jax.eval_shape(traced, *(jax.ShapeDtypeStruct((1, w), jnp.float32) for w in widths))
     act_width = jax.tree.leaves(shapes)[0].shape[1]
-    model = pinned(to_onnx(lambda *inputs: fn(*inputs), [("B", w) for w in widths], opset=OPSET))
+    model = pinned(to_onnx(traced, [("B", w) for w in widths], opset=OPSET))
 
     builder = Builder()
     feeds = dict(zip((tensor.name for tensor in model.graph.input), (OBS, STATE), strict=False))

@@ -128,6 +128,16 @@ def pruned(model: ModelProto, outputs: Collection[str]) -> ModelProto:
 def pinned(model: ModelProto) -> ModelProto:
     """The same function at `OPSET`."""
     model = onnx.inliner.inline_local_functions(model)
+    kinds = {node.op_type for node in all_nodes(model.graph.node) if not node.domain}
+    if newer := [("", kind) for kind in kinds if not onnx.defs.has(kind, OPSET)]:
+        # The standard defines its later operators, such as Attention, by earlier ones.
+        model.graph.value_info.extend(
+            helper.make_tensor_value_info(weight.name, weight.data_type, weight.dims)
+            for weight in model.graph.initializer
+        )
+        model = onnx.shape_inference.infer_shapes(model)
+        model = onnx.inliner.inline_selected_functions(model, newer, inline_schema_functions=True)
+        model = pruned(model, [tensor.name for tensor in model.graph.output])
     model = onnx.version_converter.convert_version(model, OPSET)
     used = {node.domain for node in all_nodes(model.graph.node)} | {""}
     opsets = [opset for opset in model.opset_import if opset.domain in used]

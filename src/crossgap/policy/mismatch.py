@@ -184,4 +184,4 @@ def _formulas(names: Sequence[str], scale: np.ndarray, shift: np.ndarray, logged
 
 def _moves(names: Sequence[str], places: np.ndarray) -> str:
     moves = [f"{names[i]!r} → {names[place]!r}" for i, place in enumerate(places) if i != place]
-    return f"(logged → the policy's): {', '.join(moves)}" if moves else ""
+    return f"(a → b: a belongs where b is now): {', '.join(moves)}" if moves else ""

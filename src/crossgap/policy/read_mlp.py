@@ -127,6 +127,9 @@ def _read_node(stack: LayerStack, node: NodeProto, data: set[str], values: Value
             stack.clip(None, high)
         case "Clip", limits:
             stack.clip(*[*limits, None, None][:2])
+        case "Scaler", _:
+            stack.shift(-np.array(settings["offset"]))
+            stack.scale(np.array(settings["scale"]))
         case "BatchNormalization", _:
             gain, centre, mean, variance = (values[name] for name in node.input[1:])
             stack.shift(-mean)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -28,7 +29,8 @@ def fit_order(sample: Sample, mean: np.ndarray, deviation: np.ndarray) -> Wiring
     unlike = np.nan_to_num(unlike / (deviation[:, None] + seen_deviation), nan=1.0)
     unlike -= 0.01 * np.eye(width)
 
-    stretches = list(itertools.islice(_joint_terms(sample.policy.spec.obs, joints), 500))
+    edges = _term_edges(sample.policy.spec.obs)
+    stretches = list(itertools.islice(_joint_terms(edges, joints), 500))
     by_values = [
         (
             terms,
@@ -43,13 +45,14 @@ def fit_order(sample: Sample, mean: np.ndarray, deviation: np.ndarray) -> Wiring
     )
     tried = list(itertools.islice(usual, sample.trials))
     costs = _costs(sample, [order for _, order in tried], _SCREENING_ROWS)
-    starts = [np.arange(width), _most_alike(unlike)]
+    term_moves = _term_moves(edges, sample.trials // 40)
+    starts = [np.arange(width), _most_alike(unlike), _climb(sample, np.arange(width), term_moves)]
     for terms, order in [*by_values[:3], *(tried[index] for index in np.argsort(costs)[:4])]:
         swaps = [_in_terms(swap, terms, width) for swap in _swaps(joints, sample.trials // 40)]
         starts.append(_climb(sample, order, swaps))
 
     best = starts[int(np.argmin(_costs(sample, starts)))]
-    swaps = _swaps(width, sample.trials // 8)
+    swaps = term_moves + _swaps(width, sample.trials // 8)
     ends = [_climb(sample, best, swaps)]
     if _costs(sample, ends)[0] > _EXACT and best is not starts[0]:
         ends.insert(0, _climb(sample, starts[0], swaps))
@@ -106,12 +109,25 @@ def _usual_orders(joints: int) -> list[Order]:
     return list(np.unique(orders, axis=0))
 
 
-def _joint_terms(names: Sequence[str], joints: int) -> Iterator[Int[np.ndarray, "terms joints"]]:
-    """Each stretch of readings that could be consecutive terms with a value per joint."""
+def _term_edges(names: Sequence[str]) -> list[int]:
+    """Where terms may begin and end: anywhere, if the names do not tell."""
     terms = [name.rpartition(".")[0] or name for name in names]
-    edges = [0, *(i for i in range(1, len(terms)) if terms[i] != terms[i - 1]), len(terms)]
-    if len(edges) == 2:  # the names do not tell where terms begin
-        edges = list(range(len(terms) + 1))
+    inner = [i for i in range(1, len(terms)) if terms[i] != terms[i - 1]]
+    return [0, *(inner or range(1, len(terms))), len(terms)]
+
+
+def _term_moves(edges: Sequence[int], most: int) -> list[Order]:
+    """Each way in which two neighbouring stretches of terms can change places."""
+    if math.comb(len(edges), 3) > most:
+        edges = [edge for edge in edges if edge % 3 == 0 or edge == edges[-1]]  # as vectors do
+    return [
+        np.r_[:first, middle:end, first:middle, end : edges[-1]]
+        for first, middle, end in itertools.islice(itertools.combinations(edges, 3), most)
+    ]
+
+
+def _joint_terms(edges: Sequence[int], joints: int) -> Iterator[Int[np.ndarray, "terms joints"]]:
+    """Each stretch of readings that could be consecutive terms with a value per joint."""
     for first, end in itertools.combinations(edges, 2):
         if joints > 1 and (end - first) % joints == 0:
             yield np.arange(first, end).reshape(-1, joints)

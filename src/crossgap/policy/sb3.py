@@ -87,7 +87,9 @@ def _trace(model: Any, terms: dict[str | None, tuple[int, ...]], vec_normalize: 
         def forward(self, obs: torch.Tensor) -> torch.Tensor:
             if statistics is not None:
                 mean, deviation, limit = statistics
-                obs = (obs - tensor(mean)) / tensor(deviation)
+                # In two parts: a constant reading's tiny deviation magnifies the mean's rounding.
+                rounded = mean.astype(np.float32)
+                obs = (obs - tensor(rounded) - tensor(mean - rounded)) / tensor(deviation)
                 obs = obs.maximum(tensor(-limit)).minimum(tensor(limit))
             parts = zip(terms.items(), obs.split(widths, dim=1), strict=True)
             by_key = {key: part.reshape(-1, *shape) for (key, shape), part in parts}

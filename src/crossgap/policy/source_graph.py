@@ -16,7 +16,7 @@ from crossgap.runtime.session import open_session
 
 MAX_VALUES = 100_000  # in one input
 
-_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
+_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 _RANDOM_OPS = ("Random", "Multinomial", "Bernoulli")
 
 
@@ -34,7 +34,9 @@ class SourceGraph:
         results = _run_on_zeros(whole, shapes)
         action = choose_action(list(shapes), tensors)
         others = {name: results[name].shape for name in tensors if name != action}
-        pairs = pair_memory(shapes, others)
+        kinds = {node.op_type for node in all_nodes(whole.graph.node)}
+        gated = bool(kinds & {"LSTM", "GRU", "RNN"}) or kinds >= {"Sigmoid", "Tanh"}
+        pairs = pair_memory(shapes, others, gated)
 
         self.core = pruned(model, [action, *pairs.values()])
         used = {tensor.name for tensor in self.core.graph.input}
@@ -137,10 +139,13 @@ def _check_is_policy(core: ModelProto, action: ValueInfoProto, readings: Sequenc
             f"The policy's output {action.name!r} depends on no reading. "
             "Export it again with the action first, or named 'action'."
         )
+    if action.type.tensor_type.elem_type == TensorProto.FLOAT16:
+        raise CrossgapError("The policy is too coarse in half precision. Export it in float32.")
     if action.type.tensor_type.elem_type not in _FLOATS:
         raise CrossgapError(
             f"The policy's output {action.name!r} is a discrete choice, and crossgap needs "
-            "continuous values. Export the scores or probabilities that it is chosen from."
+            "continuous values. Export the scores or probabilities that it is chosen from "
+            "(in skl2onnx, with options={'zipmap': False})."
         )
     for node in all_nodes(core.graph.node):
         if node.op_type.startswith(_RANDOM_OPS):

@@ -13,7 +13,7 @@ _OTHER_HEADS = re.compile(r"value|critic|log_?(prob|std)|neglogp|sigma", re.IGNO
 _READINGS = re.compile(r"(obs|observations?|input|x)(\.\d+)?", re.IGNORECASE)
 _MEMORY = re.compile(r"[hc][xnst]?\d*|hidden|cell|memory|carry|rnn|lstm|gru|recurrent|states?")
 # What PyTorch, TensorFlow and JAX call a tensor that the user did not name.
-_GENERATED = re.compile(r".*(::|:\d|\.\d).*|\d+|(args?|inputs?|in|x|obs)_?\d*(_\d+)?")
+_GENERATED = re.compile(r".*(::|:\d|\.\d).*|\d+|(args?|inputs?|in|[a-z]|obs)_?\d+(_\d+)?|input")
 
 
 def is_generated(name: str) -> bool:
@@ -29,36 +29,43 @@ def choose_action(inputs: Sequence[str], outputs: Sequence[str]) -> str:
     return [*named, *plain, *outputs][0]
 
 
-def pair_memory(inputs: Shapes, outputs: Shapes) -> dict[str, str]:
+def pair_memory(inputs: Shapes, outputs: Shapes, gated: bool) -> dict[str, str]:
     """Each input that carries memory, with the output that feeds it at the next step.
 
-    A shape in common is not enough: a command of three values may sit beside an estimated speed.
+    `gated` says that the graph has recurrent layers, or the gates that they are written with.
     """
-    first = next(iter(inputs))
-    candidates = [name for name in inputs if not _READINGS.fullmatch(name) or name != first]
-    free = dict(outputs)
-    pairs: dict[str, str] = {}
-    for by_name in (True, False):
-        for name in candidates:
-            matches = [output for output, shape in free.items() if shape == inputs[name]]
-            if by_name:
-                matches = [output for output in matches if _stem(output) == _stem(name) != ()]
-            elif name == first or inputs[name][-1:] == (1,) or not _may_be_memory(name, inputs):
-                continue
-            if matches and name not in pairs and len(pairs) + 1 < len(inputs):
-                pairs[name] = matches[0]
-                del free[matches[0]]
-    for name in inputs.keys() - pairs.keys():
-        if _stem(name) in {("h",), ("c",), ("hidden",)} and len(inputs[name]) == 3:
+    first, *later = inputs
+    free, pairs = dict(outputs), dict[str, str]()
+
+    def alike(name: str) -> list[str]:
+        return [output for output, shape in free.items() if shape == inputs[name]]
+
+    for name in later if _READINGS.fullmatch(first) or not later else inputs:
+        for output in alike(name):
+            if name not in pairs and _stem(output) == _stem(name) != ():
+                pairs[name] = output
+                del free[output]
+    for name in later:
+        matches = [output for output in alike(name) if not _OTHER_HEADS.search(output)]
+        if name in pairs or inputs[name][-1:] in ((), (1,)):
+            continue
+        # A shape in common is not enough: a command may sit beside an estimated speed.
+        named = any(map(_MEMORY.fullmatch, _stem(name)))
+        if matches and (named or (gated and (is_generated(name) or len(inputs[name]) == 3))):
+            pairs[name] = matches[0]
+            del free[matches[0]]
+        elif matches and is_generated(name):
+            raise CrossgapError(
+                f"The policy's output {matches[0]!r} has the shape of its input {name!r}, and "
+                "their names do not say whether that is memory. Export it again with input_names "
+                "and output_names, and call memory `state` and `next_state`."
+            )
+        elif named and gated and len(inputs[name]) == 3:
             raise CrossgapError(
                 f"The policy takes the recurrent state {name!r}, but returns no tensor of that "
                 "shape for the next step. Export it again with its new state among the outputs."
             )
     return {name: pairs[name] for name in inputs if name in pairs}
-
-
-def _may_be_memory(name: str, inputs: Shapes) -> bool:
-    return len(inputs[name]) == 3 or is_generated(name) or any(map(_MEMORY.fullmatch, _stem(name)))
 
 
 def _stem(name: str) -> tuple[str, ...]:

@@ -62,11 +62,19 @@ class Row:
                     f"{nearest(name, map(str, keys))}. Add it, or its whole term."
                 )
             columns.setdefault(key, []).append(column)
-        return [(key, _as_slice(found), len(found)) for key, found in columns.items()]
+        return [(key, self._place(key, found), len(found)) for key, found in columns.items()]
 
-
-def _as_slice(columns: list[int]) -> slice | list[int]:
-    """A slice is several times quicker to assign to."""
-    return (
-        slice(columns[0], columns[-1] + 1) if columns[-1] - columns[0] < len(columns) else columns
-    )
+    def _place(self, term: str, columns: list[int]) -> slice | list[int]:
+        """Where a term's values go. Value i is `term.i`, wherever the policy reads that."""
+        ends = [self.names[column][len(term) + 1 :] for column in columns]
+        if all(end.isdecimal() for end in ends):
+            by_index = dict(zip(map(int, ends), columns, strict=True))
+            if max(by_index) >= len(by_index):
+                raise CrossgapError(
+                    f"The policy reads only some values of {term!r}. "
+                    f"Pass each under its own name, such as {self.names[columns[0]]!r}."
+                )
+            columns = [by_index[index] for index in range(len(by_index))]
+        # A slice is several times quicker to assign to.
+        in_a_row = columns == list(range(columns[0], columns[-1] + 1))
+        return slice(columns[0], columns[-1] + 1) if in_a_row else columns
