@@ -156,3 +156,15 @@ def test_readings_outside_training_saturation_and_jumps(dry_run, run, tmp_path):
     assert jumps.any()
     assert [action.saturated for action in result.actions] == pytest.approx(at_limit)
     assert [action.jumps for action in result.actions] == pytest.approx(jumps)
+
+
+def test_a_few_rows_are_given_no_cause(dry_run, run):
+    result = dry_run(run[0][:2], run[1][100:102])
+
+    assert (result.matches_log, result.cause) == (False, None)
+
+
+def test_one_unit_for_all_readings_is_no_missing_normaliser(dry_run, run):
+    result = dry_run(10 * (run[0] - MEAN) / STD, run[1], policy=graph(np.zeros(15), np.ones(15)))
+
+    assert result.cause.kind == "scale"

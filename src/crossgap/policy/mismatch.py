@@ -19,6 +19,7 @@ from crossgap.policy.rewire import Sample, Wiring, best_columns, fit_scales, spr
 AGREES = 0.01  # mean error, as a share of each logged action's standard deviation
 _LEFT_OVER = 1 / 3  # of the error, at most, once a mistake is undone
 _MAX_LAG = 5
+_FEWEST_STEPS = 20  # fewer can be fitted by chance
 
 Kind = Literal["clipped", "late", "action_scale", "action_order", "order", "normaliser", "scale"]
 
@@ -38,6 +39,8 @@ def explain(
     policy: Policy, obs: Sequence[Rows], logged: Sequence[Rows], sim: Rows | None = None
 ) -> Cause | None:
     """The simplest mistake that accounts for the logged actions. `sim` holds training readings."""
+    if sum(map(len, obs)) < _FEWEST_STEPS:
+        return None
     actions = policy.run(obs)
     errors = action_errors(np.concatenate(actions), np.concatenate(logged))
     best = None
@@ -153,7 +156,9 @@ def _describe_scales(
     names: Sequence[str], wiring: Wiring, readings: Rows, error: float, graph_has_none: bool
 ) -> Cause:
     changes = _formulas(names, wiring.scale, wiring.shift, readings)
-    if graph_has_none and _changed(wiring.scale, wiring.shift, readings).mean() > 0.5:
+    most = _changed(wiring.scale, wiring.shift, readings).mean() > 0.5
+    one_unit = np.allclose(wiring.scale, wiring.scale[0], rtol=0.02)
+    if graph_has_none and most and not one_unit:
         text = (
             "The graph seems to be missing its normaliser: the actions match once the readings "
             f"are shifted and scaled ({changes}). Export the policy with its normaliser inside; "
