@@ -13,6 +13,7 @@ from crossgap.errors import CrossgapError
 from crossgap.logs import clock
 from crossgap.logs.findings import Findings
 from crossgap.logs.health import ChannelHealth, Trace, examine, traces
+from crossgap.logs.names import fold
 from crossgap.logs.recording import Column, Recording, Request
 from crossgap.logs.sources import LogSource, Readers, read_recordings
 from crossgap.logs.starter import starter_job
@@ -81,7 +82,8 @@ def inspect(
     starter = None if policy is None else _starter(policy, logs, names)
     written: tuple[Path, ...] = ()
     if out is not None:
-        moving = [one.name for one in health if one.low < one.high] or list(channels)
+        changing = (one.name for one in health if one.low < one.high)
+        moving = [name for name in changing if ".header." not in f".{fold(name)}"] or list(channels)
         if len(moving) > _MOST_PLOTTED:
             findings.add(
                 f"The plot shows {_MOST_PLOTTED} of the {len(moving)} channels that change"

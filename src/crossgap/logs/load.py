@@ -54,7 +54,7 @@ def load_logs(
     for run in runs:
         if run.span is None and Path(run.file).exists():
             findings.add("With no time column, each row was taken as one tick", run.name)
-        found = []
+        found: list[Episode] = []
         for ticks in resample(run, dt, actions, latched, findings):
             found += _episodes(ticks, obs, act, mapping.active, run.name, findings)
             loops += [ticks.loop_dt] if ticks.loop_dt else []

@@ -6,7 +6,7 @@ channel match the simulated one in several respects at once.
 """
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ _FLOOR = 0.01  # errors below this are all equally good
 
 @dataclass(frozen=True)
 class Mistake:
-    """Multiply `channels` by `factor` or, with no factor, exchange the two."""
+    """Multiply `channels` by `factor` or, with no factor, reverse their order."""
 
     channels: tuple[int, ...]
     factor: float | None = None
@@ -63,15 +63,15 @@ class Search:
         real: Sequence[Table],
         sim: Sequence[Table],
         readings: int,
-        trusted: Collection[int],
         units: Sequence[str],
     ) -> None:
         self._count, self._readings, self._units = sim[0].shape[1], readings, units
-        self._free = [index for index in range(self._count) if index not in trusted]
+        self._channels = range(self._count)
         self._real, self._sim = Shape(real), Shape(sim)
         self._windows, simulated = Windows(real, readings), Windows(sim, readings)
         enough = len(self._windows) >= _FEWEST_WINDOWS and len(simulated) >= 4 * self._count + 80
         relations = Relations(simulated) if enough else None
+        self._joints = simulated.rates()[:_MOST_SWAPPED] if enough else []
         self._relations = relations if relations and len(relations.judged) else None
 
     def mistakes(self) -> list[Mistake]:
@@ -105,17 +105,23 @@ class Search:
             for up in (factor, 1 / factor):
                 fitting = tuple(
                     index
-                    for index in self._free
+                    for index in self._channels
                     if any(1 / 4 < ratio[index] / up < 4 for ratio in ratios)
                     and self._units[index].startswith(units if self._units[index] else "")
                 )
                 # A unit is often wrong in a whole message at once.
                 yield from [Mistake(fitting, 1 / up)] * (len(fitting) > 1)
                 yield from (Mistake((index,), 1 / up) for index in fitting)
-        yield from (Mistake((index,), -1.0) for index in self._free)
+        yield from (Mistake((index,), -1.0) for index in self._channels)
         for is_action in (False, True):
-            side = [index for index in self._free if (index >= self._readings) == is_action]
+            side = [index for index in self._channels if (index >= self._readings) == is_action]
             yield from map(Mistake, itertools.combinations(self._suspects(side, found), 2))
+
+        # A joint's angle and its speed go wrong together.
+        yield from (Mistake(joint, -1.0) for joint in self._joints)
+        for first, second in itertools.combinations(self._joints, 2):
+            if len({*first, *second}) == 4:
+                yield Mistake((*first, *second[::-1]))
 
     def _suspects(self, channels: list[int], found: Sequence[Mistake]) -> list[int]:
         if len(channels) <= _MOST_SWAPPED:
@@ -129,12 +135,13 @@ class Search:
         def cost(mistakes: Sequence[Mistake]) -> float:
             # Distributions only break ties, as between a position's sign and its speed's.
             fit = np.log(self._errors(mistakes) + _FLOOR).sum()
-            return float(fit + 0.3 * self._distance(mistakes).sum())
+            moved = sum(len(one.channels) for one in mistakes if one.factor in (None, -1))
+            return float(fit + 0.3 * self._distance(mistakes).sum() + 0.1 * moved)
 
         found: list[Mistake] = []
         while len(found) < _MOST_STEPS and self._errors(found).max() > 4 * _FLOOR:
             best = min(self._candidates(found), key=lambda m: cost([*found, m]), default=None)
-            if best is None or cost([*found, best]) > cost(found) - 0.1:
+            if best is None or cost([*found, best]) > cost(found) - 0.02:
                 break
             found.append(best)
         while unproven := [one for one in found if not self._is_proven(one, found)]:
@@ -158,7 +165,7 @@ class Search:
     def _from_shapes(self) -> list[Mistake]:
         found: list[Mistake] = []
         before, errors = self._distance([]), self._errors([], DELAYS)
-        single = [one for one in self._candidates([]) if len(one.channels) == 1 or not one.factor]
+        single = [one for one in self._candidates([]) if len(one.channels) == 1 + (not one.factor)]
         for mistake in sorted(single, key=lambda one: self._distance([one]).sum()):
             taken = {channel for one in found for channel in one.channels}
             if taken.isdisjoint(mistake.channels) and self._looks_right(mistake, before):

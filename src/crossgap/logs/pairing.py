@@ -2,8 +2,8 @@
 
 import difflib
 import fnmatch
+import re
 from collections.abc import Callable, Collection, Sequence
-from pathlib import PurePath
 
 from crossgap.errors import CrossgapError, nearest
 from crossgap.logs.findings import Findings
@@ -81,10 +81,15 @@ def missing(fields: Sequence[str], place: str, known: Collection[str]) -> Crossg
 
 def _paired(kinds: list[list[Recording]]) -> list[Recording]:
     kinds.sort(key=len, reverse=True)
-    runs, used = [], set()
+    runs: list[Recording] = []
+    used: dict[str, list[Recording]] = {}
     for first in kinds[0]:
         parts = [first, *(_partner(first, others) for others in kinds[1:])]
-        used |= {part.name for part in parts}
+        for part in parts:
+            # One long file may serve several runs, but not two at the same time.
+            for rival in (one for one in used.get(part.name, []) if _concurrent(first, one)):
+                raise _unpaired(min(first, rival, key=lambda one: _kinship(one, part)), "no file")
+            used.setdefault(part.name, []).append(first)
         runs.append(Recording([s for part in parts for s in part.streams], first.file, first.part))
     for spare in (one for kind in kinds for one in kind if one.name not in used):
         raise _unpaired(spare, "no file")
@@ -93,25 +98,28 @@ def _paired(kinds: list[list[Recording]]) -> list[Recording]:
 
 def _partner(first: Recording, others: list[Recording]) -> Recording:
     """The file that covers the same time, and failing a single one, is named most alike."""
+    others = [other for other in others if _concurrent(first, other)]
+    beside = [other for other in others if _numbers(other) == _numbers(first)]
+    ranks = [(_kinship(first, other), other) for other in beside or others]
+    best = max((rank for rank, _ in ranks), default=None)
+    partners = [other for rank, other in ranks if rank == best]
+    if len(partners) != 1:
+        raise _unpaired(first, "more than one file" if partners else "no file")
+    return partners[0]
 
-    def kinship(other: Recording) -> tuple[bool, bool, float]:
-        ours, theirs = PurePath(first.file), PurePath(other.file)
-        digits = [[c for c in path.name if c.isdigit()] for path in (ours, theirs)]
-        likeness = difflib.SequenceMatcher(None, str(ours), str(theirs)).ratio()
-        return other.part == first.part, digits[0] == digits[1], likeness
 
-    ours = first.span
-    concurrent = [
-        other
-        for other in others
-        if not ours or not (theirs := other.span) or (ours[0] <= theirs[1] and theirs[0] <= ours[1])
-    ]
-    ranked = sorted(concurrent, key=kinship, reverse=True)
-    if not ranked:
-        raise _unpaired(first, "no file")
-    if len(ranked) > 1 and kinship(ranked[0]) == kinship(ranked[1]):
-        raise _unpaired(first, "more than one file")
-    return ranked[0]
+def _kinship(first: Recording, other: Recording) -> tuple[bool, bool, float]:
+    likeness = difflib.SequenceMatcher(None, first.file, other.file, autojunk=False).ratio()
+    return other.part == first.part, _numbers(other) == _numbers(first), likeness
+
+
+def _numbers(recording: Recording) -> list[str]:
+    return re.findall(r"\d+", recording.name)
+
+
+def _concurrent(first: Recording, other: Recording) -> bool:
+    ours, theirs = first.span, other.span
+    return not (ours and theirs) or (ours[0] <= theirs[1] and theirs[0] <= ours[1])
 
 
 def _unpaired(part: Recording, count: str) -> CrossgapError:

@@ -56,7 +56,7 @@ class Recording:
     def channels(self) -> dict[str, Column]:
         return {name: values for one in self.streams for name, values in one.channels.items()}
 
-    @property
+    @functools.cached_property
     def span(self) -> tuple[float, float] | None:
         """The earliest and the latest stamp."""
         clocks = [one.time for one in self.streams if one.time is not None and len(one)]

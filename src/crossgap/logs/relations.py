@@ -44,6 +44,15 @@ class Windows:
     def level(self, delay: int = 0) -> Table:
         return self._levels[delay]
 
+    def rates(self) -> list[tuple[int, int]]:
+        """Pairs of readings in which the second is the first one's rate of change."""
+        level = self.level()[:, : self.readings]
+        change, level = (
+            (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-30) for x in (self.change, level)
+        )
+        likeness = change.T @ level / len(self)
+        return [(i, int(row.argmax())) for i, row in enumerate(likeness) if row.max() > 0.8]
+
 
 class Relations:
     """A regression of each reading's change on the level of all channels.

@@ -127,11 +127,11 @@ def _join(
     held, loop_dt = _held_actions(leader, actions, dt) if commanding else (None, None)
     own_ticks = bool(commanding) and (step is None or step * _OVERSAMPLED > dt)
 
-    times, lead_rows, covered = [np.zeros(0)], [np.zeros(0, int)], 0
+    times, lead_rows = [np.zeros(0)], [np.zeros(0, int)]
     slack = clock.rounding(spans)
+    margins = np.array([-slack, slack])
     for start, end in spans:
-        rows = np.arange(*np.searchsorted(lead, [start - slack, end + slack]))
-        covered += len(rows)
+        rows = np.arange(*np.searchsorted(lead, np.add(margins, (start, end))))
         if own_ticks or held is not None:
             rows = rows if held is None else rows[held[rows]]
         elif stride := _stride(lead[rows], dt):
@@ -145,13 +145,14 @@ def _join(
         lead_rows.append(rows)
 
     time = np.concatenate(times)
-    channels = {}
+    channels: dict[str, Column] = {}
     for stream in streams:
         rows = np.concatenate(lead_rows) if stream is leader else clock.latest(_time(stream), time)
         channels |= {name: values[rows] for name, values in stream.channels.items()}
     stretch = np.repeat(np.arange(len(times)), [len(part) for part in times])
     findings.count("Dropouts that end an episode", place, max(len(spans) - 1, 0))
-    findings.count("Rows left out because another channel was silent", place, len(lead) - covered)
+    lost = max(len(s) - np.diff(np.searchsorted(_time(s), spans + margins)).sum() for s in live)
+    findings.count("Rows left out because another channel was silent", place, lost)
     if own_ticks and step:
         late = (np.diff(time) > 1.75 * max(step, dt)) & (np.diff(stretch) == 0)
         findings.count("Ticks that came late, or after a lost row", place, late.sum())

@@ -60,9 +60,7 @@ def is_clock(name: str, stamps: pl.Series, request: Request) -> bool:
 
 def rises(values: Column) -> bool:
     steps = np.diff(values)
-    return np.count_nonzero(steps > 0) > 3 * np.count_nonzero(steps < 0) and (
-        np.count_nonzero(steps > 0) > len(steps) / 4
-    )
+    return bool(np.sum(steps > 0) > max(3 * np.sum(steps < 0), len(steps) / 4))
 
 
 def to_seconds(stamps: pl.Series, request: Request) -> tuple[Column | None, list[str]]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 
-from crossgap.channels import Spec
+from crossgap.channels import Spec, numbered
 from crossgap.errors import nearest
 from crossgap.logs.names import bind_names
 
@@ -21,7 +21,7 @@ def starter_job(
         '# active = { field = "mode", equals = 2 }  # only the rows where the policy drove',
     ]
     for kind, names, width in (("obs", spec.obs, widths[0]), ("act", spec.act, widths[1])):
-        names = names or [f"{'action' if kind == 'act' else kind}.{i}" for i in range(width)]
+        names = names or numbered("action" if kind == "act" else kind, width)
         section = [line for term in _terms(names) for line in _table(kind, term, spec, channels)]
         if kind == "act" and not bind_names(names, channels):
             lines += ["", "# If the actions were logged, name their fields too."]
@@ -47,7 +47,6 @@ def _terms(names: Sequence[str]) -> list[list[str]]:
 
 
 def _table(kind: str, names: list[str], spec: Spec, channels: Collection[str]) -> list[str]:
-    numbered = names[0].endswith(".0")
     name = names[0].removesuffix(".0")
     found = bind_names(names, channels)
     lines = ["", f"[[{kind}]]", f"name = {toml_text(name)}"]
@@ -59,6 +58,6 @@ def _table(kind: str, names: list[str], spec: Spec, channels: Collection[str]) -
         absent = next(one for one in names if one not in found)
         lines.append(f"# Not in the logs under this name. The nearest: {nearest(absent, channels)}")
     fields = [toml_text(found.get(one, one)) for one in names]
-    if not numbered:
+    if name == names[0]:
         return [*lines, f"field = {fields[0]}"]
     return [*lines, "fields = [", *(f"    {field}," for field in fields), "]"]

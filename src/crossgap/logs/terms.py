@@ -117,7 +117,7 @@ class Term:
             values = self.gravity.compensate(values, run, trial, zeroed_at)
         if self.offset or self.scale:
             values = (values + np.array(self.offset or 0.0)) * np.array(self.scale or 1.0)
-        return np.clip(values, *self.clip) if self.clip else values
+        return np.clip(values, self.clip[0], self.clip[1]) if self.clip else values
 
     def stacked(self, values: Block) -> Block:
         """Each row with its past. The first row stands in for the ticks before it."""

@@ -56,7 +56,7 @@ def check_wiring(
     columns = [slot.column for slot in slots]
     tables = [
         [
-            np.hstack([e.obs, e.act] if with_actions else [e.obs])[:, columns].astype(float)  # type: ignore[arg-type]
+            (np.c_[e.obs, e.act] if with_actions else e.obs)[:, columns].astype(float)
             for e in episodes
             if len(e) > 1
         ]
@@ -66,7 +66,12 @@ def check_wiring(
         return
     trusted = {index for index, slot in enumerate(slots) if slot.term.scale}
     units = [spec.units.get(slot.name, "") for slot in slots]
-    mistakes = Search(tables[0], tables[1], readings, trusted, units).mistakes()
+    mistakes = [
+        Mistake(open_to_doubt, found.factor)
+        for found in Search(tables[0], tables[1], readings, units).mistakes()
+        if (open_to_doubt := tuple(index for index in found.channels if index not in trusted))
+        and (found.factor or open_to_doubt == found.channels)
+    ]
     if mistakes:
         raise CrossgapError(_message(mistakes, slots))
 
@@ -86,7 +91,8 @@ def _message(mistakes: Sequence[Mistake], slots: Sequence[_Slot]) -> str:
     for factor in dict.fromkeys(mistake.factor for mistake in mistakes):
         groups = [[slots[i].name for i in m.channels] for m in mistakes if m.factor == factor]
         if factor is None:
-            lines += [f"  {first!r} and {second!r} are swapped." for first, second in groups]
+            pairs = [(group[i], group[-1 - i]) for group in groups for i in range(len(group) // 2)]
+            lines += [f"  {first!r} and {second!r} are swapped." for first, second in pairs]
         else:
             names = [name for group in groups for name in group]
             cause = _CAUSES[min(_CAUSES, key=lambda known: abs(known - factor))]

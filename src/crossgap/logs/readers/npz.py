@@ -24,6 +24,7 @@ def read(path: Path, request: Request) -> list[Recording]:
     arrays: dict[str, Stored] = {}
     pickled = []
     with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
+        assert archive.zip
         for key in archive.files:
             with archive.zip.open(f"{key}.npy") as member:
                 old = npy.read_magic(member) == (1, 0)

@@ -66,7 +66,11 @@ def find_layout(lines: list[str], separator: str, given: tuple[str, ...]) -> Lay
         )
 
     clean = next((index for index in candidates if is_data(cells[index])), candidates[-1])
-    header = _header(cells[: clean + 1], width)
+    header = _header(cells[:clean], width)
+    counting = [str(index) for index in range(width)]
+    fractions = all(any("." in cell for cell in row) for row in tail)
+    if header is None and fractions and cells[clean] in (counting, ["", *counting[:-1]]):
+        header = clean  # pandas' names for the columns of a bare array
     first = clean if header is None else next((i for i in candidates if i > header), None)
     if first is None:
         raise NoTable("It holds no rows of numbers.")
@@ -89,11 +93,7 @@ def _is_value(cell: str) -> bool:
 
 
 def _header(rows: list[list[str]], width: int) -> int | None:
-    """The row of names among `rows`, which end with the first clean row of data."""
-    if width > 1 and [cell for cell in rows[-1] if cell] in (
-        [str(index) for index in range(count)] for count in (width, width - 1) if count > 1
-    ):
-        return len(rows) - 1  # pandas' names for the columns of a bare array
+    """The row of names among those above the data."""
 
     def likeness(index: int) -> tuple[bool, int, bool, int]:
         names = [cell for cell in rows[index] if cell and not _is_value(cell)]
@@ -102,7 +102,7 @@ def _header(rows: list[list[str]], width: int) -> int | None:
         units = index > 0 and len(rows[index - 1]) == width and all(rows[index - 1]) and not timed
         return abs(len(rows[index]) - width) <= 1, len(set(names)), not units, index
 
-    full = [i for i, row in enumerate(rows[:-1]) if 2 * sum(map(bool, row)) > width]
+    full = [i for i, row in enumerate(rows) if 2 * sum(map(bool, row)) > width]
     return max(full, key=likeness, default=None)
 
 
