@@ -86,6 +86,8 @@ SAME = {
     "ISO dates": dated("%Y-%m-%dT%H:%M:%S.%fZ"),
     "German dates": dated("%d.%m.%Y %H:%M:%S,%f"),
     "US dates": dated("%m/%d/%Y %I:%M:%S.%f %p"),
+    "spreadsheet days": stamped(lambda i: 45365.5 + 0.02 * i / 86400),
+    "typeset minus": table().replace("-", "−"),
     "time of day": dated("%H:%M:%S.%f"),
 }
 
@@ -109,6 +111,9 @@ REFUSED = {
     "Line 151 has 3 cells.*cut off": table()[:-10],
     "short of a whole number": table()[:-3],
     "no value in row 10": with_line(11, ",1,1,1"),
+    "'#DIV/0!' near line 2": with_line(2, "#DIV/0!,1,1,1"),
+    "'fx' holds text, such as '3 N'": table([[i, "3 N", 1, 2] for i in range(9)]),
+    "mark in '1.234'": table([[i, "1.234", "0,5", 2] for i in range(9)], delimiter=";"),
     "repeats 'fx'": table().replace("fz", "fx"),
     "could be any of": table(header=["time", "Fx", "FX", "fz"]),
     "no header": table().partition("\n")[2],

@@ -210,6 +210,19 @@ def test_a_term_is_mended_in_place_and_a_stated_scale_overrules(legs):
     assert complaint(wrong, sim, LEG, Mapping.from_settings(settings, Path())) is None
 
 
+def test_a_sign_that_the_logs_cannot_place_is_said_to_be_in_doubt():
+    speeds = [coloured(np.random.default_rng(seed), 400, 0.97) for seed in range(8)]
+    runs = [np.c_[np.cumsum(speed) * 0.02, speed] for speed in speeds]
+    real, sim = [Episode(run * [1, -1]) for run in runs[:4]], [Episode(run) for run in runs[4:]]
+    assert "cannot tell" in complaint(real, sim, Spec(obs=("x", "v")))
+
+
+def test_millimetres_are_found_on_top_of_an_honest_gap():
+    noise = [coloured(np.random.default_rng(seed), (400, 1), 0.95) for seed in range(8)]
+    sim, real = [Episode(0.2 * n) for n in noise[:4]], [Episode(1.2 * n) for n in noise[4:]]
+    assert_mended([Episode(1000 * e.obs) for e in real], real, sim, Spec(obs=("x",), dt=0.02))
+
+
 WRENCH = ("fx", "fy", "fz", "tx", "ty", "tz")
 POSE = ("x", "y", "z", "roll", "pitch", "yaw")
 

@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Float
 
 from crossgap.logs.relations import DELAYS, Relations, Table, Windows
+from crossgap.logs.shapes import Shape
 
 DEGREES, MILLI = 180 / np.pi, 1000.0
 
@@ -43,20 +44,6 @@ def rewiring(mistakes: Sequence[Mistake], count: int) -> tuple[np.ndarray, np.nd
     return source, scale
 
 
-class Shape:
-    """Each channel's distribution, and whether it moves smoothly or is mostly noise."""
-
-    def __init__(self, runs: Sequence[Table]) -> None:
-        joined = np.concatenate(runs)
-        self.quantiles = np.quantile(joined, np.linspace(0.02, 0.98, 25), axis=0).T
-        self.mean, self.spread = joined.mean(axis=0), joined.std(axis=0)
-        self.size = np.hypot(self.mean, self.spread)
-        self.motion = np.concatenate([run - run.mean(axis=0) for run in runs]).std(axis=0)
-        steps = np.concatenate([np.diff(run, axis=0) for run in runs]).std(axis=0)
-        self.roughness = steps / np.maximum(self.motion, 1e-30)
-        self.moves = (self.motion > 0) & (self.roughness < 0.6)
-
-
 class Search:
     def __init__(
         self,
@@ -76,6 +63,17 @@ class Search:
 
     def mistakes(self) -> list[Mistake]:
         return (self._relations and self._from_relations()) or self._from_shapes()
+
+    def rivals(self, found: Sequence[Mistake]) -> list[tuple[int, int]]:
+        """Flipped channels whose rate, or integral, could as well be the flipped one."""
+        rivals = []
+        for joint in self._joints:
+            for blamed, other in (joint, joint[::-1]):
+                if Mistake((blamed,), -1.0) in found:
+                    instead = [*found, Mistake(joint, -1.0)]
+                    if np.all(self._errors(instead) < 1.5 * self._errors(found) + _FLOOR):
+                        rivals.append((blamed, other))
+        return rivals
 
     def _errors(
         self, mistakes: Sequence[Mistake], delays: Sequence[int] = (0,), muted: Sequence[int] = ()
@@ -101,12 +99,13 @@ class Search:
                 getattr(self._real, figure)[source] * abs(scale) / getattr(self._sim, figure)
                 for figure in ("spread", "size")
             ]
-        for factor, units in ((DEGREES, ("rad", "deg", "°")), (MILLI, ("m",))):
+        # An honest gap may come on top of a wrong unit, and 1000 leaves more room for one.
+        for factor, room, units in ((DEGREES, 4, ("rad", "deg", "°")), (MILLI, 30, ("m",))):
             for up in (factor, 1 / factor):
                 fitting = tuple(
                     index
                     for index in self._channels
-                    if any(1 / 4 < ratio[index] / up < 4 for ratio in ratios)
+                    if any(1 / 4 < ratio[index] / up < room for ratio in ratios)
                     and self._units[index].startswith(units if self._units[index] else "")
                 )
                 # A unit is often wrong in a whole message at once.
@@ -190,10 +189,12 @@ class Search:
             closer = (before[these] > 0.6) & (after < 0.4 * before[these])
             return bool(np.all(alike & closer) and one_sided.any())
         index = these[0]
+        swings = factor < 1 and sim.motion[index] > 2.5 * _SMALLEST_MOTION
+        if swings and factor == 1 / MILLI and motion[0] > 1 / 4:
+            return bool(real.roughness[index] < 2 * sim.roughness[index] + 0.3)
         small = sim if factor < 1 else real
         anchored = abs(sim.mean[index]) > sim.spread[index] and after[0] < 0.15
         if anchored and small.size[index] > _SMALLEST_MOTION:
             return bool(alike[0] or (after[0] < 0.05 and sim.spread[index] < 0.2 * sim.size[index]))
         as_smooth = real.roughness[index] < 2 * sim.roughness[index] + 0.02
-        swings = factor < 1 and sim.motion[index] > 2.5 * _SMALLEST_MOTION
         return bool(alike[0] and as_smooth and swings and after[0] < 0.45)

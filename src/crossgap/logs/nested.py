@@ -31,7 +31,7 @@ def array_name(column: str) -> str:
 
 def numbers(text: pl.Series) -> pl.Series:
     """Null where a cell is not a number or a truth value."""
-    words = text.str.strip_chars().str.to_lowercase()
+    words = text.str.strip_chars().str.to_lowercase().str.replace("−", "-")
     return words.replace(_TRUTH).cast(pl.Float64, strict=False)
 
 

@@ -10,7 +10,7 @@ from crossgap.errors import CrossgapError
 from crossgap.logs.names import bind_names, fold
 from crossgap.logs.recording import Column, Request
 
-PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+PER_SECOND = {"days": 1 / 86400, "s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 _UNITS = {
     "s": "s|secs?|seconds?",
@@ -101,10 +101,14 @@ def _unit(name: str, values: Column, dt: float | None, notes: list[str]) -> str:
     steps = np.diff(head)
     if not (steps > 0).any():
         return "s"
-    for unit, per_second in PER_SECOND.items():
+    for unit in _UNITS:
+        per_second = PER_SECOND[unit]
         if 1e9 < np.median(head) / per_second < 4e9 and np.median(steps) / per_second < 1e3:
             return unit  # a date between 2001 and 2096
     step = float(np.median(steps[steps > 0]))
+    if 36_526 < head[0] < 73_050 and step < 2e-5:  # a spreadsheet's date, from 2000 to 2099
+        notes.append(f"The time column {name!r} was read in days, as spreadsheets count dates")
+        return "days"
     # A step of 1 may be a count of rows, which has no unit.
     fitting = [u for u, n in PER_SECOND.items() if dt and step > 1 and 0.5 < step / n / dt < 2]
     unit = fitting[0] if fitting else "ns" if step >= 1e6 else "s"

@@ -9,7 +9,7 @@ import polars as pl
 from crossgap.errors import CrossgapError, nearest
 from crossgap.logs import limits, nested, stamps
 from crossgap.logs.names import fold
-from crossgap.logs.recording import Column, Recording, Request, Stream
+from crossgap.logs.recording import Recording, Request, Stream
 
 _EPISODE_NAMES = ("episode", "episode.index", "episode.id")
 
@@ -37,12 +37,13 @@ def from_table(frame: pl.DataFrame, request: Request) -> list[Recording]:
     placing = [name for name in (episode, None if clock is None else clock.name) if name]
     asked = [name for name in placing if name in (request.channels or ())]
     channels, sparse = nested.flatten(frame.drop(set(placing) - set(asked)))
+    notes = _unread_text(frame.drop(placing), channels, request)
     if episode is None:
-        return [_recording(Stream(None, channels, sparse), clock, request, "")]
+        return [_recording(Stream(None, channels, sparse), clock, request, "", notes)]
     if frame[episode].null_count():
+        row = frame[episode].is_null().arg_true()[0] + 1
         raise CrossgapError(
-            f"The column {episode!r} is empty in row {frame[episode].is_null().arg_max()} of the "
-            "data, counting from 0. Give every row its episode."
+            f"The column {episode!r} is empty in row {row} of the data. Give every row its episode."
         )
     whole = Stream(None, channels, sparse)
     groups = (
@@ -53,16 +54,31 @@ def from_table(frame: pl.DataFrame, request: Request) -> list[Recording]:
         rows = group["row"].to_numpy()
         part = f"{label:.15g}" if isinstance(label, float) else str(label)
         own_clock = None if clock is None else clock.gather(rows)
-        recordings.append(_recording(whole.rows(rows), own_clock, request, part))
+        recordings.append(_recording(whole.rows(rows), own_clock, request, part, notes))
     return recordings
 
 
-def _recording(rows: Stream, clock: pl.Series | None, request: Request, part: str) -> Recording:
-    time: Column | None = None
-    notes: list[str] = []
-    if clock is not None:
-        time, notes = stamps.to_seconds(clock, request)
-    return Recording([Stream(time, rows.channels, rows.sparse)], part=part, notes=tuple(notes))
+def _unread_text(frame: pl.DataFrame, channels: Collection[str], request: Request) -> list[str]:
+    """Text is no channel. Say so where it was asked for, or was meant as numbers."""
+    notes, asked = [], {fold(name) for name in request.channels or ()}
+    for column in frame.select(pl.col(pl.String)):
+        if column.name in channels or not column.count():
+            continue
+        unread = column.filter(nested.numbers(column).is_null()).drop_nulls()
+        fault = f"The column {column.name!r} holds text, such as {unread[0][:40]!r}"
+        if fold(column.name) in asked:
+            raise CrossgapError(f"{fault}. Save it as plain numbers, with no units or grouping.")
+        if re.match(r"[-+]?\d[^:]*$", unread[0]):
+            notes.append(f"{fault}, and was passed over")
+    return notes
+
+
+def _recording(
+    rows: Stream, clock: pl.Series | None, request: Request, part: str, notes: list[str]
+) -> Recording:
+    time, assumed = (None, []) if clock is None else stamps.to_seconds(clock, request)
+    stream = Stream(time, rows.channels, rows.sparse)
+    return Recording([stream], part=part, notes=(*notes, *assumed))
 
 
 def _clock(frame: pl.DataFrame, request: Request) -> pl.Series | None:

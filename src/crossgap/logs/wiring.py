@@ -66,14 +66,15 @@ def check_wiring(
         return
     trusted = {index for index, slot in enumerate(slots) if slot.term.scale}
     units = [spec.units.get(slot.name, "") for slot in slots]
+    search = Search(tables[0], tables[1], readings, units)
     mistakes = [
         Mistake(open_to_doubt, found.factor)
-        for found in Search(tables[0], tables[1], readings, units).mistakes()
+        for found in search.mistakes()
         if (open_to_doubt := tuple(index for index in found.channels if index not in trusted))
         and (found.factor or open_to_doubt == found.channels)
     ]
     if mistakes:
-        raise CrossgapError(_message(mistakes, slots))
+        raise CrossgapError(_message(mistakes, search.rivals(mistakes), slots))
 
 
 def _slots(terms: Sequence[Term], names: Sequence[str], first: int, table: str) -> list[_Slot]:
@@ -86,7 +87,9 @@ def _slots(terms: Sequence[Term], names: Sequence[str], first: int, table: str) 
     return slots
 
 
-def _message(mistakes: Sequence[Mistake], slots: Sequence[_Slot]) -> str:
+def _message(
+    mistakes: Sequence[Mistake], rivals: Sequence[tuple[int, int]], slots: Sequence[_Slot]
+) -> str:
     lines = ["The real logs look wired differently from the simulator:"]
     for factor in dict.fromkeys(mistake.factor for mistake in mistakes):
         groups = [[slots[i].name for i in m.channels] for m in mistakes if m.factor == factor]
@@ -97,6 +100,11 @@ def _message(mistakes: Sequence[Mistake], slots: Sequence[_Slot]) -> str:
             names = [name for group in groups for name in group]
             cause = _CAUSES[min(_CAUSES, key=lambda known: abs(known - factor))]
             lines.append(f"  {quoted(names)} {'is' if len(names) == 1 else 'are'} {cause}.")
+    lines += [
+        f"  The logs cannot tell if {slots[other].name!r} is flipped instead of "
+        f"{slots[blamed].name!r}, so check both on the robot."
+        for blamed, other in rivals
+    ]
     lines.append("Adapting to that would hide the mistake. Mend it in job.toml:")
     source, scale = rewiring(mistakes, len(slots))
     suspects = {slots[i].term.name: slots[i] for mistake in mistakes for i in mistake.channels}

@@ -11,12 +11,13 @@ import polars as pl
 
 from crossgap.errors import CrossgapError
 from crossgap.logs import limits, nested
-from crossgap.logs.readers.text_layout import MISSING, Layout, find_layout, sniff_separator
+from crossgap.logs.readers.text_layout import MISSING, UNNAMED, Layout, find_layout, sniff_separator
 from crossgap.logs.recording import PEEK_ROWS, Recording, Request
 from crossgap.logs.tables import from_table, needed_columns
 
 _HEAD_LINES = 120
 _LINE_BYTES = 2**21
+_COMMENT = "# "  # with the space, so that a row starting with #DIV/0! is not lost
 _CUT = "The file looks cut off or damaged: delete that line, or copy the file again."
 
 
@@ -70,7 +71,7 @@ def _read_frame(path: Path, layout: Layout, newline: str, request: Request) -> p
         expected = len(needed) * path.stat().st_size / row_bytes
         limits.refuse_past(limits.VALUES, expected, "numbers to read")
 
-    def scan(floats: Iterable[int]) -> pl.DataFrame:
+    def scan(floats: Iterable[int], comment: str | None = None) -> pl.DataFrame:
         schema: dict[str, type[pl.DataType]] = {str(i): pl.String for i in range(width + 1)}
         table = pl.scan_csv(
             path,
@@ -80,7 +81,7 @@ def _read_frame(path: Path, layout: Layout, newline: str, request: Request) -> p
             skip_lines=layout.first_line,
             eol_char=newline,
             decimal_comma=layout.decimal_comma,
-            comment_prefix="#",
+            comment_prefix=comment,  # looking for comments makes Polars 3 times slower
             encoding="utf8-lossy",
             missing_columns="insert",
             truncate_ragged_lines=True,
@@ -93,18 +94,19 @@ def _read_frame(path: Path, layout: Layout, newline: str, request: Request) -> p
     floats = [index for index in needed if layout.numeric[index]]
     try:
         frame = scan(floats)
-    except pl.exceptions.ComputeError:  # padded cells, or text among the numbers
-        frame = scan([])
+    except pl.exceptions.ComputeError:  # padded cells, comments, or text among the numbers
+        frame = scan([], _COMMENT)
         _check_widths(path, layout, newline)
         frame = frame.with_columns(_parse(frame[str(i)], layout, request) for i in floats)
     else:
         if frame["ragged"].any() and not request.peek:
             _check_widths(path, layout, newline)
     _check_last_cell(path, layout)
-    frame = frame.drop("ragged")
+    frame = frame.drop("ragged").with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     if needed and all(column.null_count() for column in frame):
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    return frame.rename({str(index): layout.names[index] for index in needed})
+    frame = frame.rename({str(index): layout.names[index] for index in needed})
+    return frame.drop(one.name for one in frame if one.name.startswith(UNNAMED) and not one.count())
 
 
 def _parse(text: pl.Series, layout: Layout, request: Request) -> pl.Series:
@@ -145,7 +147,7 @@ def _check_widths(path: Path, layout: Layout, newline: str) -> None:
     width = len(layout.names)
     odd = lines.filter(
         filled != "",
-        ~bare.str.starts_with("#"),
+        ~bare.str.starts_with(_COMMENT),
         ~bare.str.contains('"', literal=True),  # part of a cell that spans lines
         (bare.str.count_matches(layout.separator, literal=True) < width - 1)
         | (filled.str.count_matches(layout.separator, literal=True) >= width),

@@ -15,6 +15,8 @@ from crossgap.runtime.csv_text import from_text
 _SEPARATORS = ["\t", ";", "|", ",", " "]
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I)
 _STAMP = re.compile(r".{0,20}\d:\d\d:\d\d.{0,20}")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # and not a spreadsheet's error
+UNNAMED = "column "
 MISSING = ("NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
 
 
@@ -30,7 +32,7 @@ class Layout:
 
 def sniff_separator(lines: list[str]) -> str:
     rows = [re.sub(r'"[^"]*"', "0", line).strip(" ") for line in lines if re.search(r"\d", line)]
-    rows = [row for row in rows if not row.startswith("#")][-20:]
+    rows = [row for row in rows if not _COMMENT.match(row)][-20:]
     sniffer = csv.Sniffer()
     sniffer.preferred = _SEPARATORS
     # Ragged rows leave the sniffer undecided, and one row alone cannot be ragged.
@@ -48,11 +50,11 @@ def find_layout(lines: list[str], separator: str, given: tuple[str, ...]) -> Lay
     candidates = [
         index
         for index, row in enumerate(cells)
-        if any(map(_is_value, row)) and not lines[index].startswith("#")
+        if any(map(_is_value, row)) and not _COMMENT.match(lines[index])
     ]
     if not candidates:
         raise NoTable("It holds no rows of numbers.")
-    tail = [cells[index] for index in candidates[len(candidates) // 2 :]]
+    tail = [cells[index] for index in candidates[len(candidates) // 2 :][-30:]]
     width = Counter(map(len, tail)).most_common(1)[0][0]
     limits.refuse_past(limits.CHANNELS, width, "columns")
     columns = [
@@ -83,7 +85,7 @@ def find_layout(lines: list[str], separator: str, given: tuple[str, ...]) -> Lay
 
 
 def _split(line: str, separator: str) -> list[str]:
-    bare = line.lstrip("#").strip(" ") if line.startswith("#") else line
+    bare = line.lstrip("#").strip(" ") if _COMMENT.match(line) else line
     row = next(csv.reader([bare], delimiter=separator, skipinitialspace=separator != " "), [])
     return ["" if cell in MISSING else cell for cell in (cell.strip(" ") for cell in row)]
 
@@ -116,7 +118,7 @@ def _names(header: list[str] | None, width: int, given: tuple[str, ...]) -> list
     while len(header) > width and not header[-1]:
         header = header[:-1]
     padded = header + [""] * (width - len(header))
-    names = [from_text(name) or f"column {index}" for index, name in enumerate(padded)]
+    names = [from_text(name) or f"{UNNAMED}{index}" for index, name in enumerate(padded)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise CrossgapError(
             f"Its header repeats {quoted(repeated)}. Give each column its own name."
@@ -125,11 +127,14 @@ def _names(header: list[str] | None, width: int, given: tuple[str, ...]) -> list
 
 
 def _decimal_comma(rows: list[list[str]], separator: str) -> bool:
-    cells = [cell for row in rows for cell in row if "," in cell and _NUMBER.fullmatch(cell)]
-    grouped = cells and all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for cell in cells)
-    if grouped and separator != ";":
-        raise CrossgapError(
-            f"The comma in {cells[0]!r} could mark decimals or thousands. "
-            "Save the numbers with a decimal point and no grouping."
-        )
-    return bool(cells)
+    commas = [cell for row in rows for cell in row if "," in cell and _NUMBER.fullmatch(cell)]
+    if not commas:
+        return False
+    points = [cell for row in rows for cell in row if "." in cell and _NUMBER.fullmatch(cell)]
+    for cells in (points, [] if separator == ";" else commas):
+        if cells and all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in cells):
+            raise CrossgapError(
+                f"The mark in {cells[0]!r} could stand for decimals or thousands. "
+                "Save the numbers with a decimal point and no grouping."
+            )
+    return True
