@@ -7,6 +7,7 @@ from crossgap.channels import Spec
 from crossgap.errors import CrossgapError
 from crossgap.logs.episode import Episode
 from crossgap.logs.load import load_logs
+from crossgap.logs.mapping import Mapping
 from crossgap.logs.recording import Recording, Stream
 
 READING, BOTH = Spec(obs=("x",), dt=0.02), Spec(obs=("x",), act=("u",), dt=0.02)
@@ -140,3 +141,36 @@ def test_actions_are_all_there_or_all_absent():
         load_logs({"x": [1, 2], "u": [1, 2]}, spec)
     with pytest.raises(CrossgapError, match="1 or 3 columns"):
         load_logs(np.zeros((5, 2)), spec)
+
+
+def test_a_mode_or_a_command_that_is_rarely_sent_is_no_dropout(tmp_path):
+    time = np.arange(200) / 50
+    pl.DataFrame({"time": time, "x": range(200)}).write_csv(tmp_path / "state.csv")
+    pl.DataFrame({"time": [-9.0, 1.001, 3.001], "mode": [0, 1, 0]}).write_csv(tmp_path / "mode.csv")
+    pl.DataFrame({"time": [0.0], "goal": [7]}).write_csv(tmp_path / "goal.csv")
+    mapping = Mapping.from_settings({"active": {"field": "mode", "equals": 1}}, tmp_path)
+
+    logs = load_logs(tmp_path, Spec(("x", "goal"), dt=0.02, roles={"goal": "command"}), mapping)
+
+    assert logs.episodes[0].obs.tolist() == [[row, 7] for row in range(51, 151)]
+
+
+def test_a_rising_temperature_is_not_taken_for_the_clock():
+    logs = load_logs(pl.DataFrame({"T": [20.0, 21.0, 23.0]}), Spec(("T",), dt=0.02))
+    assert rows_of(logs) == [[20, 21, 23]]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_stamps_give_rows_in_order_or_an_error_and_losses_are_told(seed):
+    rng = np.random.default_rng(seed)
+    steps = rng.choice([0.02, 0.0, 0.001, 0.5, -0.3], rng.integers(1, 60), p=[0.8, *[0.05] * 4])
+    time, rows = 5 + np.cumsum(steps), np.arange(len(steps), dtype=float)
+    reading = np.where(rng.random(len(rows)) < rng.choice([0, 0.1, 0.7]), np.nan, rows)
+    try:
+        logs = load_logs({"time": time, "x": reading, "u": rows}, BOTH)
+    except CrossgapError as error:
+        assert any(cause in str(error) for cause in ("NaN", "No tick", "come every 0.5 s"))
+        return
+    ticks = np.concatenate([episode.act[:, 0] for episode in logs.episodes])
+    assert np.all(np.diff(ticks) > 0)
+    assert len(ticks) == len(rows) or any("left out" in finding for finding in logs.findings)

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sqlite3
 
 import h5py
 import nptdms
@@ -143,8 +144,6 @@ def test_joint_states_are_matched_by_name_and_bags_stay_unchanged(tmp_path, kind
 
 
 def test_a_bag_with_no_definitions_takes_them_from_msg_files(tmp_path):
-    import sqlite3
-
     WRITERS["run.db3"](path := tmp_path / "run.db3")
     with sqlite3.connect(path) as database:
         database.execute("DELETE FROM message_definitions")
@@ -224,3 +223,21 @@ def test_other_peoples_logs_give_their_published_values(shared_data, tmp_path):
                 assert stream.time[[0, -1]] == pytest.approx(ends, rel=0, abs=1e-6)
     assert len(expected) == 12
     assert {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")} == before
+
+
+def test_transforms_go_by_their_frame(tmp_path):
+    types = get_typestore(Stores.LATEST)
+    make = {name.rpartition("/")[2]: kind for name, kind in types.types.items()}
+
+    def moved(frame, x):
+        pose = make["Transform"](make["Vector3"](x, 0, 0), make["Quaternion"](0, 0, 0, 1))
+        return make["TransformStamped"](make["Header"](make["Time"](0, 0), "map"), frame, pose)
+
+    with rosbag2.Writer(tmp_path / "bag", version=9) as writer:
+        topic = writer.add_connection("/tf", "tf2_msgs/msg/TFMessage", typestore=types)
+        for row in range(6):
+            message = make["TFMessage"]([moved("wheel", -1)] * (row % 2) + [moved("tool", row)])
+            writer.write(topic, row * 10**7, types.serialize_cdr(message, topic.msgtype))
+
+    logs = load_logs(tmp_path, Spec(("/tf.transforms.tool.transform.translation.x",)))
+    assert logs.episodes[0].obs[:, 0].tolist() == [0, 1, 2, 3, 4, 5]

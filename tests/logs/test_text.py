@@ -114,6 +114,8 @@ REFUSED = {
     "'#DIV/0!' near line 2": with_line(2, "#DIV/0!,1,1,1"),
     "'fx' holds text, such as '3 N'": table([[i, "3 N", 1, 2] for i in range(9)]),
     "mark in '1.234'": table([[i, "1.234", "0,5", 2] for i in range(9)], delimiter=";"),
+    "reaches 1e\\+200 s": with_line(11, "1e200,1,1,1"),
+    "'fz' is NaN or empty in every row": table([[i, 1, "nan", 2] for i in range(9)]),
     "repeats 'fx'": table().replace("fz", "fx"),
     "could be any of": table(header=["time", "Fx", "FX", "fz"]),
     "no header": table().partition("\n")[2],

@@ -59,6 +59,7 @@ def from_arrays(
     """
     limits.refuse_past(limits.CHANNELS, len(arrays), "arrays")
     series = {name: array for name, array in arrays.items() if math.prod(array.shape) > 1}
+    series = series or {name: array for name, array in arrays.items() if array.shape == (1,)}
     clocks = _clocks(series, request)
     episode = episode_column(series)
     groups: dict[tuple[str | None, int], dict[str, Column]] = {}

@@ -13,9 +13,9 @@ DROPOUT_STEPS = 3.5
 
 def longest_usual_step(time: Column) -> float:
     """A high quantile, so that the wait between bursts of messages counts as usual."""
-    steps = np.diff(time)
+    steps = _sampled_steps(time)
     steps = steps[steps > 0]
-    return float(np.quantile(_thinned(steps), 0.95, method="lower")) if len(steps) else 0.0
+    return float(np.quantile(steps, 0.95, method="lower")) if len(steps) else 0.0
 
 
 def dropouts(time: Column, dt: float = 0.0) -> Int[np.ndarray, " gaps"]:
@@ -25,12 +25,12 @@ def dropouts(time: Column, dt: float = 0.0) -> Int[np.ndarray, " gaps"]:
 
 def period(time: Column) -> float | None:
     """The mean step outside dropouts and restarts. Unlike the median, it holds under bursts."""
-    steps = np.diff(time)
+    steps = _sampled_steps(time)
     usual = steps[(steps >= 0) & (steps <= DROPOUT_STEPS * longest_usual_step(time))]
     if not usual.any():
         return None
     # Where the clock is steady, a lost row must not lengthen the period.
-    middle = np.median(_thinned(usual))
+    middle = np.median(usual)
     steady = usual[abs(usual - middle) < 0.5 * middle]
     return float((steady if len(steady) > 0.9 * len(usual) else usual).mean())
 
@@ -48,7 +48,8 @@ def split_at_restarts(stream: Stream, dt: float) -> list[Stream]:
     assert stream.time is not None
     pieces = []
     for start, end in itertools.pairwise([0, *restarts(stream.time, dt), len(stream)]):
-        time = np.maximum.accumulate(stream.time[start:end])
+        time = stream.time[start:end]
+        time = np.maximum.accumulate(time) if (time[1:] < time[:-1]).any() else time
         pieces.append(Stream(time, stream.rows(slice(start, end)).channels, stream.sparse))
     return pieces
 
@@ -60,7 +61,7 @@ def latest(time: Column, ticks: Column) -> Int[np.ndarray, " ticks"]:
 
 def rounding(time: Column) -> float:
     """How far apart two stamps may be and still be the same instant."""
-    return max(1e-9, 2 * float(np.spacing(np.abs(time).max(initial=0.0))))
+    return max(1e-9, 2 * float(np.spacing(np.abs(time[:: max(len(time) - 1, 1)]).max(initial=0.0))))
 
 
 def live_spans(time: Column, dt: float) -> Float[np.ndarray, "spans 2"]:
@@ -83,9 +84,9 @@ def overlap(
     return np.reshape(shared, (-1, 2))
 
 
-def _thinned(steps: Column) -> Column:
-    """Enough for a quantile. The blocks are whole, so a pattern of bursts cannot alias."""
-    blocks = len(steps) // 1000
-    return (
-        steps[: blocks * 1000].reshape(-1, 1000)[:: blocks // 50].ravel() if blocks > 99 else steps
-    )
+def _sampled_steps(time: Column) -> Column:
+    """Of a long log, enough to judge its rhythm. Whole blocks, so that bursts cannot alias."""
+    blocks = len(time) // 1000
+    if blocks < 100:
+        return np.diff(time)
+    return np.diff(time[: blocks * 1000].reshape(-1, 1000)[:: blocks // 50]).ravel()

@@ -26,7 +26,7 @@ def from_memory(item: Any, request: Request) -> list[Recording]:
     if isinstance(item, Mapping | np.ndarray):
         return from_arrays(members("", item), request)
     raise CrossgapError(
-        f"A {type(item).__name__} is not a log. Pass a path, a data frame, a dictionary of "
+        f"The type {type(item).__name__} is not a log. Pass a path, a data frame, a dictionary of "
         "columns or a 2-D array."
     )
 

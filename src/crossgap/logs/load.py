@@ -40,6 +40,7 @@ def load_logs(
     findings = Findings()
     runs = _read_runs(source, spec.dt, mapping, obs, act, readers, findings)
     actions = _inputs(act)
+    _require_values(runs)
     if not set(actions) <= runs[0].channels.keys():
         act, actions = [], ()
     dt = spec.dt or own_period(runs, actions)
@@ -122,6 +123,18 @@ def _read_runs(
     return pairing.whole_runs(recordings, required, _inputs(act), names_in, findings)
 
 
+def _require_values(runs: list[Recording]) -> None:
+    if not any(len(stream) for run in runs for stream in run.streams):
+        raise CrossgapError(f"{runs[0].name} has no rows. Record the run again.")
+    for run in runs:
+        for name, values in run.channels.items():
+            if np.isnan(values[:1]).any() and np.isnan(values).all():
+                raise CrossgapError(
+                    f"In {run.name}, the channel {name!r} is NaN or empty in every row. Check "
+                    "that it was being published, or leave that log out."
+                )
+
+
 def _episodes(
     ticks: Ticks,
     obs: list[Term],
@@ -163,12 +176,14 @@ def _stretches(labels: np.ndarray) -> list[slice]:
 
 
 def _require_finite(values: np.ndarray, what: str, ticks: Ticks, trial: slice, place: str) -> None:
-    bad = ~(np.abs(values) <= np.finfo(np.float32).max)
-    if bad.any():
+    largest = float(np.finfo(np.float32).max)
+    if not -largest <= values.min() <= values.max() <= largest:
+        bad = ~(np.abs(values) <= largest)
         first = tuple(np.argwhere(bad)[0])
         value = "NaN or empty" if np.isnan(values[first]) else f"{values[first]:g}"
         raise CrossgapError(
-            f"In {place}, the {what} is {value} at {ticks.time[trial][first[0]]:.3f} s, and is "
-            f"not a usable number {bad.sum()} times in all. Mend or delete those rows, or leave "
+            f"In {place}, the {what} is {value} at {ticks.time[trial][first[0]]:.3f} s. "
+            f"Unusable values in all: {bad.sum()}. "
+            f"Mend or delete those rows, or leave "
             "them out with `active` in job.toml."
         )

@@ -114,8 +114,9 @@ def _join(
 ) -> Ticks:
     live = [one for one in streams if any(name not in latched for name in one.channels)] or streams
     commanding = [one for one in live if any(name in actions for name in one.channels)]
-    leader = min(commanding or live, key=lambda one: _distance_from(dt, _time(one)))
-    lead, step = _time(leader), clock.period(_time(leader))
+    paced = [(one, clock.period(_time(one))) for one in commanding or live]
+    leader, step = min(paced, key=lambda pair: abs(np.log((pair[1] or 1e9) / dt)))
+    lead = _time(leader)
     if step is not None and step > _TOO_SLOW * dt:
         raise CrossgapError(
             f"In {place}, {quoted(leader.channels, 2)} come every {step:.4g} s, but the policy "
@@ -137,7 +138,7 @@ def _join(
         elif stride := _stride(lead[rows], dt):
             rows = rows[::stride]
         else:
-            limits.refuse_past(limits.VALUES, (end - start) / dt, f"ticks in {place}")
+            limits.refuse_past(limits.VALUES, (end - start + slack) / dt, f"ticks in {place}")
             times.append(start + dt * np.arange((end - start + slack) // dt + 1))
             lead_rows.append(clock.latest(lead, times[-1]))
             continue
@@ -148,7 +149,9 @@ def _join(
     channels: dict[str, Column] = {}
     for stream in streams:
         rows = np.concatenate(lead_rows) if stream is leader else clock.latest(_time(stream), time)
-        channels |= {name: values[rows] for name, values in stream.channels.items()}
+        # Most logs come back row for row, and need no copy.
+        every = len(rows) == len(stream) and np.array_equal(rows, np.arange(len(rows)))
+        channels |= stream.channels if every else stream.rows(rows).channels
     stretch = np.repeat(np.arange(len(times)), [len(part) for part in times])
     findings.count("Dropouts that end an episode", place, max(len(spans) - 1, 0))
     lost = max(len(s) - np.diff(np.searchsorted(_time(s), spans + margins)).sum() for s in live)
@@ -166,16 +169,12 @@ def _time(stream: Stream) -> Column:
     return stream.time
 
 
-def _distance_from(dt: float, time: Column) -> float:
-    return abs(np.log((clock.period(time) or 1e9) / dt))
-
-
 def _stride(time: Column, dt: float) -> int:
     """How many rows make a tick, if stamps that differ only by rounding keep the policy's time."""
     if len(time) < 2 or time[-1] == time[0]:
         return 0
-    step = (time[-1] - time[0]) / (len(time) - 1)
-    steady = np.abs(np.diff(time) - step).max() < 0.35 * step
+    steps, step = np.diff(time), (time[-1] - time[0]) / (len(time) - 1)
+    steady = 0.65 * step < steps.min() and steps.max() < 1.35 * step
     stride = round(dt / step)
     return stride if steady and abs(stride * step - dt) < 0.005 * dt else 0
 

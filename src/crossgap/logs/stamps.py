@@ -24,10 +24,11 @@ _TIME_NAMES = (
     rf"%?time{_UNIT}",
     rf"(time\.?stamp|stamp|date\.?time|time)s?{_UNIT}",
     rf"(.*\.)?header\.stamp{_UNIT}",
-    rf"(t|ts|date|elapsed|secs?|seconds|millis|micros){_UNIT}",
+    rf"(t|ts|date|elapsed|secs?|seconds|millis|micros|zeit|temps|tiempo|tempo|tijd){_UNIT}",
     rf"(.*[.:])?(sim|ros|wall|host|unix|run)?(time|timestamp|stamp)s?(\..*|{_UNIT})",
 )
 _SURE = 3
+_LATEST = 1e11  # seconds; past it, a float cannot tell ticks apart
 _CLOCK = "%H:%M:%S%.f"
 _SPELLINGS = (
     *(f"%Y-%m-%d{gap}{_CLOCK}{zone}" for gap in "T " for zone in ("", "%#z")),
@@ -53,6 +54,8 @@ def is_clock(name: str, stamps: pl.Series, request: Request) -> bool:
     """Whether a column that `time_names` offers really holds stamps."""
     if request.time is not None or _rank(name) in range(_SURE):
         return True
+    if name in (request.channels or ()):  # `T` may be a temperature that the policy reads
+        return False
     if stamps.dtype == pl.String:
         return bool(stamps.str.contains(r"\d:\d\d").any())
     return rises(stamps.to_physical().cast(pl.Float64).to_numpy())
@@ -60,7 +63,8 @@ def is_clock(name: str, stamps: pl.Series, request: Request) -> bool:
 
 def rises(values: Column) -> bool:
     steps = np.diff(values)
-    return bool(np.sum(steps > 0) > max(3 * np.sum(steps < 0), len(steps) / 4))
+    up, down = int(np.sum(steps > 0)), int(np.sum(steps < 0))
+    return up > max(3 * down, len(steps) / 4)
 
 
 def to_seconds(stamps: pl.Series, request: Request) -> tuple[Column | None, list[str]]:
@@ -83,6 +87,11 @@ def to_seconds(stamps: pl.Series, request: Request) -> tuple[Column | None, list
     if len(values) > 1 and values.min() == values.max():
         return None, [f"The time column {stamps.name!r} never changes, and was not used"]
     seconds = values if unit == "s" else values / PER_SECOND[unit]
+    if len(seconds) and max(seconds.max(), -seconds.min()) > _LATEST:
+        raise CrossgapError(
+            f"The time column {stamps.name!r} reaches {np.abs(seconds).max():.3g} s. Mend that "
+            'stamp or, if they are not seconds, set time_unit = "ms", "us" or "ns" in job.toml.'
+        )
     return _mend_zeros(seconds, notes), notes
 
 

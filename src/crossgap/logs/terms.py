@@ -104,6 +104,8 @@ class Term:
         log = {name: run[name][trial] for name in ("time", *self.inputs)}
         if self.transform:
             values = self.run_transform(TransformLog(log))
+        elif len(self.fields) == 1:
+            values = log[self.fields[0]][:, None]
         elif self.fields:
             values = np.column_stack([log[field] for field in self.fields])
         else:

@@ -66,7 +66,7 @@ def _read_frame(path: Path, layout: Layout, newline: str, request: Request) -> p
     width = len(layout.names)
     index_of = {name: index for index, name in enumerate(layout.names)}
     needed = [index_of[name] for name in needed_columns(layout.names, request)]
-    row_bytes = sum(len(cell) + 1 for row in layout.rows for cell in row) / len(layout.rows)
+    row_bytes = sum(len(" ".join(row)) + 1 for row in layout.rows) / len(layout.rows)
     if not request.peek:
         expected = len(needed) * path.stat().st_size / row_bytes
         limits.refuse_past(limits.VALUES, expected, "numbers to read")
