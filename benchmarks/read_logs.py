@@ -7,11 +7,12 @@ Each read runs in a fresh process, after its imports. The best of the repeats is
 
 import argparse
 import json
+import resource
 import subprocess
 import sys
 import tempfile
-import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -114,21 +115,13 @@ READERS = {
 
 
 def measure(name, path):
-    """Memory leaves out the file's own pages, which the system maps and can drop at will."""
-    read, process, used = READERS[name](), psutil.Process(), []
-
-    def watch():
-        while True:
-            memory = process.memory_info()
-            used.append(memory.rss - getattr(memory, "shared", 0))
-            time.sleep(0.02)
-
-    threading.Thread(target=watch, daemon=True).start()
-    time.sleep(0.05)
+    read, process = READERS[name](), psutil.Process()
+    before = process.memory_info().rss
     wall, cpu = time.perf_counter(), time.process_time()
     rows = read(path)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(json.dumps({"wall": wall, "cpu": cpu, "mb": (max(used) - used[0]) / 1e6, "rows": rows}))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in KiB
+    print(json.dumps({"wall": wall, "cpu": cpu, "mb": (peak - before) / 1e6, "rows": rows}))
 
 
 def main():
@@ -142,7 +135,9 @@ def main():
     print(f"{'':14}{'rows':>10}{'wall s':>9}{'CPU s':>9}{'peak MB':>9}")
     for kind, write, file in (("csv", write_csv, "log.csv"), ("mcap", write_mcap, "bag")):
         with tempfile.TemporaryDirectory() as folder:
-            write(path := Path(folder, file), options.megabytes)
+            # Elsewhere, because a child process inherits its parent's peak memory.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(write, path := Path(folder, file), options.megabytes).result()
             best = []
             for name in (f"{kind} bare", f"{kind} crossgap"):
                 command = [sys.executable, __file__, "--measure", name, path]

@@ -13,6 +13,7 @@ from crossgap.jobs.inspect import inspect
 from crossgap.logs import limits
 from crossgap.logs.episode import Episode
 from crossgap.logs.load import load_logs, stated_spec
+from crossgap.logs.readers import text_blocks
 from crossgap.logs.write import write_logs
 
 SPEC = Spec(obs=("fx", "fz"), act=("feed",), dt=0.02)
@@ -76,6 +77,9 @@ SAME = {
     "no last newline": table().rstrip(),
     "pandas index": table([[i, *row] for i, row in enumerate(ROWS)], ["", *HEADER]),
     "text column": table([[*row, 'a "b", c'] for row in ROWS], [*HEADER, "note"]),
+    "cell of two lines": table(
+        [[*row, "a\n1,2,3,4,b" if i > 125 else "c"] for i, row in enumerate(ROWS)], [*HEADER, "n"]
+    ),
     "no time": table([row[1:] for row in ROWS], HEADER[1:]),
     "nanoseconds": stamped(lambda i: 1_700_000_000 * 10**9 + i * 20_000_000, "stamp"),
     "rostopic": stamped(lambda i: 5 * 10**9 + i * 20_000_000, "%time"),
@@ -92,6 +96,12 @@ SAME = {
 }
 
 
+@pytest.fixture(params=[2**22, 333])
+def any_block_size(request, monkeypatch):
+    monkeypatch.setattr(text_blocks, "BLOCK_BYTES", request.param)
+
+
+@pytest.mark.usefixtures("any_block_size")
 @pytest.mark.parametrize("variant", SAME)
 def test_a_log_reads_the_same_however_it_was_saved(tmp_path, variant):
     (episode,) = load(tmp_path, SAME[variant]).episodes
@@ -128,6 +138,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.usefixtures("any_block_size")
 @pytest.mark.parametrize("cause", REFUSED)
 def test_a_bad_log_is_refused_with_its_cause(tmp_path, cause):
     with pytest.raises(CrossgapError, match=cause) as refusal:

@@ -6,11 +6,13 @@ import re
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from crossgap.errors import CrossgapError
 from crossgap.logs import limits, nested
+from crossgap.logs.readers.text_blocks import parse_blocks
 from crossgap.logs.readers.text_layout import MISSING, UNNAMED, Layout, find_layout, sniff_separator
 from crossgap.logs.recording import PEEK_ROWS, Recording, Request
 from crossgap.logs.tables import from_table, needed_columns
@@ -73,23 +75,22 @@ def _read_frame(path: Path, layout: Layout, newline: str, request: Request) -> p
 
     def scan(floats: Iterable[int], comment: str | None = None) -> pl.DataFrame:
         schema: dict[str, type[pl.DataType]] = {str(i): pl.String for i in range(width + 1)}
-        table = pl.scan_csv(
-            path,
-            has_header=False,
-            schema=schema | {str(index): pl.Float64 for index in floats},
-            separator=layout.separator,
-            skip_lines=layout.first_line,
-            eol_char=newline,
-            decimal_comma=layout.decimal_comma,
-            comment_prefix=comment,  # looking for comments makes Polars 3 times slower
-            encoding="utf8-lossy",
-            missing_columns="insert",
-            truncate_ragged_lines=True,
-            n_rows=PEEK_ROWS if request.peek else None,
-            glob=False,
-        )
+        schema |= {str(index): pl.Float64 for index in floats}
         ragged = pl.col(str(width - 1)).is_null() | pl.col(str(width)).is_not_null()
-        return table.select(*map(str, needed), ragged=ragged).collect(engine="streaming")
+
+        def parse(block: bytes, skip: int) -> pl.LazyFrame:
+            return _scan(
+                block,
+                skip,
+                newline,
+                schema=schema,
+                separator=layout.separator,
+                decimal_comma=layout.decimal_comma,
+                comment_prefix=comment,  # looking for comments makes Polars 3 times slower
+                n_rows=PEEK_ROWS if request.peek else None,
+            ).select(*map(str, needed), ragged=ragged)
+
+        return parse_blocks(path, layout.first_line, parse, request.peek)
 
     floats = [index for index in needed if layout.numeric[index]]
     try:
@@ -107,6 +108,20 @@ def _read_frame(path: Path, layout: Layout, newline: str, request: Request) -> p
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     frame = frame.rename({str(index): layout.names[index] for index in needed})
     return frame.drop(one.name for one in frame if one.name.startswith(UNNAMED) and not one.count())
+
+
+def _scan(block: bytes, skip: int, newline: str, **options: Any) -> pl.LazyFrame:
+    return pl.scan_csv(
+        block,
+        has_header=False,
+        skip_lines=skip,
+        eol_char=newline,
+        encoding="utf8-lossy",
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+        **options,
+    )
 
 
 def _parse(text: pl.Series, layout: Layout, request: Request) -> pl.Series:
@@ -130,30 +145,25 @@ def _parse(text: pl.Series, layout: Layout, request: Request) -> pl.Series:
 
 def _check_widths(path: Path, layout: Layout, newline: str) -> None:
     """Polars pads a short row and trims a long one, which would shift values between channels."""
-    lines = pl.scan_csv(
-        path,
-        has_header=False,
-        schema={"line": pl.String},
-        separator="\0",
-        quote_char=None,
-        skip_lines=layout.first_line,
-        eol_char=newline,
-        encoding="utf8-lossy",
-        truncate_ragged_lines=True,
-        glob=False,
-    ).with_row_index("number", layout.first_line + 1)
+    width = len(layout.names)
     bare = pl.col("line").str.replace_all(r'"[^"]*"', "0")
     filled = bare.str.strip_chars_end(layout.separator + " \r")
-    width = len(layout.names)
-    odd = lines.filter(
+    cells = bare.str.count_matches(layout.separator, literal=True) + 1
+    odd = pl.when(
         filled != "",
         ~bare.str.starts_with(_COMMENT),
         ~bare.str.contains('"', literal=True),  # part of a cell that spans lines
-        (bare.str.count_matches(layout.separator, literal=True) < width - 1)
-        | (filled.str.count_matches(layout.separator, literal=True) >= width),
+        (cells < width) | (filled.str.count_matches(layout.separator, literal=True) >= width),
+    ).then(cells)
+
+    def parse(block: bytes, skip: int) -> pl.LazyFrame:
+        whole_lines = {"schema": {"line": pl.String}, "separator": "\0", "quote_char": None}
+        return _scan(block, skip, newline, **whole_lines).select(odd)
+
+    lines = parse_blocks(path, layout.first_line, parse).with_row_index(
+        "number", layout.first_line + 1
     )
-    cells = bare.str.count_matches(layout.separator, literal=True) + 1
-    for number, count in odd.select("number", cells).head(1).collect(engine="streaming").rows():
+    for number, count in lines.drop_nulls().head(1).rows():
         raise CrossgapError(f"Line {number} has {count} cells, but the table has {width}. {_CUT}")
 
 
