@@ -115,7 +115,13 @@ def test_files_of_readings_and_of_actions_pair_up_by_name(tmp_path):
 
 
 def test_interleaved_episodes_are_told_apart_by_their_column():
-    frame = pl.DataFrame({"episode": ["a", "b"] * 3, "time": [0, 0, 1, 1, 2, 2], "x": range(6)})
+    frame = pl.DataFrame(
+        {
+            "episode": ["run a", "b", "run\xa0a", "b", "run a", "b"],
+            "time": [0, 0, 1, 1, 2, 2],
+            "x": range(6),
+        }
+    )
     assert rows_of(load_logs(frame, Spec(("x",)))) == [[0, 2, 4], [1, 3, 5]]
 
 

@@ -46,6 +46,8 @@ def from_table(frame: pl.DataFrame, request: Request) -> list[Recording]:
             f"The column {episode!r} is empty in row {row} of the data. Give every row its episode."
         )
     whole = Stream(None, channels, sparse)
+    if frame[episode].dtype == pl.String:  # spreadsheets mix in no-break spaces
+        frame = frame.with_columns(frame[episode].str.replace_all(r"\s+", " "))
     groups = (
         frame.select(label=episode).with_row_index("row").group_by("label", maintain_order=True)
     )
