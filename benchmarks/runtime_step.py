@@ -8,13 +8,12 @@ import time
 import timeit
 from pathlib import Path
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 
 from crossgap.channels import Spec, numbered
+from crossgap.learn.initial import new_mlp
 from crossgap.policy.export import export
-from crossgap.policy.mlp import new_mlp
 from crossgap.runtime import Controller
 from crossgap.runtime.session import open_session
 
@@ -29,7 +28,7 @@ POLICIES = {
 
 def build(widths, remembered):
     width, *later = widths
-    mlp = new_mlp([width * (remembered + 1), *later], jax.random.key(0))
+    mlp = new_mlp([width * (remembered + 1), *later], np.random.default_rng(0))
 
     def with_memory(obs, state):
         window = jnp.concatenate([obs, state], axis=1)

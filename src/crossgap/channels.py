@@ -9,7 +9,8 @@ from typing import Literal
 
 Role = Literal["command", "previous_action"]
 
-METADATA_KEY = "crossgap"
+METADATA_KEY = "crossgap"  # in an ONNX file
+SPEC_FILE = "channels.json"  # in a folder of logs
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,4 @@
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 import onnx
@@ -7,10 +6,11 @@ import pytest
 
 from crossgap.channels import Spec
 from crossgap.errors import CrossgapError
+from crossgap.learn.initial import new_mlp
 from crossgap.policy.export import check_export, export
 from crossgap.policy.join import prepend
 from crossgap.policy.load import load_policy
-from crossgap.policy.mlp import ACTIVATIONS, Activation, Clip, Mlp, Rescale, new_mlp
+from crossgap.policy.mlp import ACTIVATIONS, Activation, Clip, Mlp, Rescale
 from crossgap.policy.read_mlp import read_mlp
 
 INF = float("inf")
@@ -23,7 +23,7 @@ def smoothed(obs, state):
 
 @pytest.fixture(scope="module")
 def mlp():
-    return new_mlp([6, 16, 3], jax.random.key(0))
+    return new_mlp([6, 16, 3], np.random.default_rng(0))
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def policy(mlp):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_an_exported_mlp_reads_back_as_it_was(activation, capfd):
-    first, _, last = new_mlp([6, 16, 3], jax.random.key(0)).layers
+    first, _, last = new_mlp([6, 16, 3], np.random.default_rng(0)).layers
     first = eqx.tree_at(lambda dense: dense.bias, first, jnp.linspace(-1, 1, 16))
     normaliser = Rescale(jnp.arange(6.0), jnp.full(6, 0.5))
     limits = Clip(jnp.array([-1, -INF, 0]), jnp.array([1, 0.5, INF]))

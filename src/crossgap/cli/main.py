@@ -85,6 +85,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with progress.shown():
             result = getattr(crossgap, name)(**given, defaults={"out": COMMANDS[name].default_out})
         print(result.to_json() if as_json else result.summary())
+        if as_json and result.findings:
+            print(*result.findings, sep="\n", file=sys.stderr)
     except CrossgapError as error:
         print(f"crossgap: {error}", file=sys.stderr)
         return 2

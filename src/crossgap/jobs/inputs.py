@@ -39,7 +39,7 @@ def gather(
     policy: PolicySource,
     real: LogSource,
     env: "EnvSource | None" = None,
-    sim: LogSource | None = None,
+    sim: "LogSource | None" = None,
     param: "Ranges | None" = None,
     obs: Sequence[str] | None = None,
     act: Sequence[str] | None = None,

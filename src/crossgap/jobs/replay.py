@@ -1,8 +1,6 @@
 """A dry run: the policy on recorded readings, before it drives the hardware."""
 
 import dataclasses
-import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +13,7 @@ from crossgap.jobs.inputs import gather
 from crossgap.logs.episode import Episode
 from crossgap.logs.load import LogSource
 from crossgap.logs.mapping import Mapping
+from crossgap.logs.sources import Readers
 from crossgap.policy import dry_run
 from crossgap.policy.dry_run import Action, Reading
 from crossgap.policy.episodes import Rows
@@ -22,6 +21,7 @@ from crossgap.policy.load import PolicySource
 from crossgap.policy.mismatch import AGREES, Cause, explain
 from crossgap.report.page import render
 from crossgap.report.replay_plots import actions_section, readings_section
+from crossgap.report.text import report_json
 from crossgap.work.results import ensure_free, whole_result
 
 if TYPE_CHECKING:
@@ -110,14 +110,22 @@ def replay(
     act: Sequence[str] | None = None,
     dt: float | None = None,
     mapping: Mapping | None = None,
-    out: str | os.PathLike[str] | None = None,
+    readers: Readers | None = None,
+    out: str | Path | None = None,
     overwrite: bool = False,
 ) -> Replay:
     """Run the policy over the logged readings. With `out`, write report.html and report.json."""
-    if out is not None:
-        ensure_free(Path(out), overwrite)
+    ensure_free(out, overwrite)
     inputs = gather(
-        policy=policy, real=real, env=env, sim=sim, obs=obs, act=act, dt=dt, mapping=mapping
+        policy=policy,
+        real=real,
+        env=env,
+        sim=sim,
+        obs=obs,
+        act=act,
+        dt=dt,
+        mapping=mapping,
+        readers=readers,
     )
     episodes, runner = inputs.real.episodes, inputs.policy
     readings = [episode.obs for episode in episodes]
@@ -154,10 +162,10 @@ def replay(
             readings_section(result.readings, pooled, source),
         ]
         page = render("crossgap replay", result.verdict(), sections)
-        report = {"format": 1, "problems": result.problems, **dataclasses.asdict(result)}
+        report = {"problems": result.problems, **dataclasses.asdict(result)}
         with whole_result(Path(out), overwrite) as folder:
             (folder / "report.html").write_text(page, encoding="utf-8")
-            (folder / "report.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
+            (folder / "report.json").write_text(report_json(report), encoding="utf-8")
     return result
 
 

@@ -1,26 +1,61 @@
 """From a trained network to an ONNX policy that has been run against it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Array
 
 from crossgap.channels import Spec
+from crossgap.learn.clone import Rows, Student
 from crossgap.policy.export import check_export, export
+from crossgap.policy.join import prepend
 from crossgap.policy.mlp import Mlp
 from crossgap.policy.policy import Policy
 
-Rows = Float[np.ndarray, "rows width"]
-
 
 def export_network(network: Mlp, spec: Spec, episodes: Sequence[Rows]) -> Policy:
-    policy, forward = export(network, len(spec.obs)).with_spec(spec), eqx.filter_jit(network)
-    check_export(
-        policy, lambda obs, state: (limited(np.asarray(forward(obs)), spec), state), episodes
-    )
+    return _checked(lambda obs, state: (network(obs), state), 0, spec, episodes)
+
+
+def export_student(student: Student, expert: Policy, episodes: Sequence[Rows]) -> Policy:
+    estimator, body = student.estimator, student.body
+    if body is not None:
+
+        def step(obs: Array, state: Array) -> tuple[Array, Array]:
+            estimate, state = estimator.step(obs, state)
+            return body(estimate), state
+
+        return _checked(step, estimator.state_width, expert.spec, episodes)
+
+    # Checked in two parts, since a black box may jump at the last bit of its input.
+    front = _checked(estimator.step, estimator.state_width, Spec(expert.spec.obs), episodes)
+
+    def in_turn(obs: Rows, state: Rows) -> tuple[Rows, Rows]:
+        estimate, own = front.step(obs, state[:, : front.state_width])
+        action, experts = expert.step(estimate, state[:, front.state_width :])
+        return action, np.concatenate([own, experts], axis=1)
+
+    policy = prepend(front, expert).with_spec(expert.spec)
+    check_export(policy, in_turn, episodes)
     return policy
 
 
-def limited(action: Rows, spec: Spec) -> Rows:
-    return np.clip(action, spec.low or -np.inf, spec.high or np.inf).astype(np.float32)
+def _checked(
+    step: Callable[[Array, Array], tuple[Array, Array]],
+    state_width: int,
+    spec: Spec,
+    episodes: Sequence[Rows],
+) -> Policy:
+    function = step if state_width else lambda obs: step(obs, obs[:, :0])[0]
+    policy, compiled = (
+        export(function, len(spec.obs), state_width).with_spec(spec),
+        eqx.filter_jit(step),
+    )
+
+    def source(obs: Rows, state: Rows) -> tuple[Rows, Rows]:
+        action, state = map(np.asarray, compiled(obs, state))  # type: ignore[arg-type]
+        return np.clip(action, spec.low or -np.inf, spec.high or np.inf), state
+
+    check_export(policy, source, episodes)
+    return policy

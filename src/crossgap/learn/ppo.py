@@ -15,8 +15,8 @@ from crossgap.learn.collectors import HORIZON, Experience, compiled_collector, s
 from crossgap.sim.source import World
 from crossgap.work.progress import track
 
-DISCOUNT, TRACE_DECAY, RATIO_CLIP = 0.99, 0.95, 0.2
-LEARNING_RATE, EPOCHS, MINIBATCHES = 1e-3, 4, 8
+DISCOUNT, TRACE_DECAY, RATIO_CLIP = 0.99, 0.9, 0.2
+LEARNING_RATE, EPOCHS, MINIBATCHES = 2e-3, 4, 16
 # Short runs get fewer parallel episodes, so that they still make about this many updates.
 UPDATES = 300
 

@@ -4,7 +4,7 @@ import dataclasses
 import os
 from pathlib import Path
 
-from crossgap.channels import Spec
+from crossgap.channels import SPEC_FILE, Spec
 from crossgap.errors import CrossgapError
 from crossgap.logs import clock
 from crossgap.logs.findings import Findings
@@ -12,8 +12,6 @@ from crossgap.logs.names import elements
 from crossgap.logs.recording import Column, Recording, Request
 from crossgap.logs.resample import without_silences
 from crossgap.logs.sources import LogSource, Readers, items, matching_paths, read_recordings
-
-SPEC_FILE = "channels.json"
 
 _OBS_NAMES = ("obs", "observation", "observations", "observation.state")
 _ACT_NAMES = ("action", "actions", "act")

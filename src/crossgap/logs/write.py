@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from crossgap.channels import Spec
+from crossgap.channels import SPEC_FILE, Spec
 from crossgap.logs.episode import Episode
-from crossgap.logs.survey import SPEC_FILE
 from crossgap.runtime.csv_text import as_text
 
 

@@ -1,12 +1,11 @@
 """A chain of layers: the form in which crossgap trains policies and reads other people's."""
 
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "tanh": jnp.tanh,
@@ -71,18 +70,3 @@ class Mlp(eqx.Module):
         for layer in self.layers:
             x = layer(x)
         return x
-
-
-def new_mlp(
-    widths: Sequence[int], key: PRNGKeyArray, activation: str = "tanh", last_gain: float = 1.0
-) -> Mlp:
-    """A fresh network; `widths` runs from the input's to the output's."""
-    shapes = list(itertools.pairwise(widths))
-    layers: list[Layer] = []
-    for index, (shape, draw) in enumerate(
-        zip(shapes, jax.random.split(key, len(shapes)), strict=True)
-    ):
-        gain = last_gain if index == len(shapes) - 1 else 1.0
-        weight = gain * jax.random.normal(draw, shape) / shape[0] ** 0.5
-        layers += [Dense(weight, jnp.zeros(shape[1])), Activation(activation)]
-    return Mlp(tuple(layers[:-1]))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crossgap.channels import Spec
+from crossgap.channels import SPEC_FILE, Spec
 from crossgap.errors import CrossgapError
 from crossgap.runtime.csv_text import as_text
 from crossgap.runtime.readings import Row
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from jaxtyping import Bool, Float
     from numpy.typing import ArrayLike
 
-SPEC_FILE = "channels.json"
 _BATCH_STEPS_HELD = 32  # thousands of environments cannot each keep a file open
 
 
