@@ -32,6 +32,7 @@ from crossgap.work.progress import track
 from crossgap.work.results import ensure_free, whole_result
 
 SIMULATED_ROWS, MOST_WAVES = 100_000, 16
+EXPLORING = (1.0, 3.0)  # the stronger reaches states that a failing robot gets into
 
 
 @dataclass(frozen=True)
@@ -170,11 +171,12 @@ def pose(inputs: Inputs, seed: int, may_add_state: bool = True) -> Problem:
 
 def _simulate(world: World, expert: Policy, seed: int) -> list[Episode]:
     """A mix of runs that follow the expert and runs that stray from it."""
-    simulator, behaviour = world.simulator(BATCH), exploring(expert, world.spec)
+    simulator = world.simulator(BATCH)
     seeds = episode_seeds(seed, BATCH * MOST_WAVES, "adapt")
     episodes: list[Episode] = []
     for wave in track(range(MOST_WAVES), "Running the simulator"):
         if sum(map(len, episodes)) < SIMULATED_ROWS:
+            behaviour = exploring(expert, world.spec, EXPLORING[wave % len(EXPLORING)])
             episodes += [
                 run.episode for run in run_episodes(simulator, behaviour, seeds[wave::MOST_WAVES])
             ]

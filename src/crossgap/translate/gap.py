@@ -12,6 +12,8 @@ PerChannel = Float[np.ndarray, " obs"]
 ROUGHER = 2.0  # times the simulator's figure
 NEGLIGIBLE = 1e-3  # of a channel's spread: the rounding of a log file stays below it
 LEVEL_GAP = 0.1  # of a channel's spread
+MOMENT, QUIET = 8, 0.02  # a moment's steps, and the share of moments that count as quiet
+STRAY_SHARE = 0.05  # of real windows, beyond all but 1% of the simulator's
 STAGES = 12
 # Runs repeat a routine if the stage of the run explains this share of a typical channel's variance.
 ROUTINE_SHARE = 0.25
@@ -23,6 +25,7 @@ class Gap(NamedTuple):
     channels: Bool[np.ndarray, " obs"]
     routine: bool  # the same stage of a run means the same state, so levels can be compared
     noise: PerChannel  # the white noise that the real readings have beyond the simulator's
+    stray: PerChannel  # how far real levels leave the simulator's relations, in spreads
     centre: PerChannel
     spread: PerChannel
 
@@ -36,10 +39,11 @@ def measure_gap(sim: Windows, real: Windows, exact: Bool[np.ndarray, " obs"], dr
     sim, real = (side._replace(obs=(side.obs - centre) / spread) for side in (sim, real))
     sensors = moves & ~exact
 
-    rough_sim, rough_real = _roughness(sim), _roughness(real)
+    (quiet_sim, rough_sim), (quiet_real, rough_real) = _roughness(sim), _roughness(real)
     surprise_sim, surprise_real = _surprise(sim, real)
-    # Rough commands make rough readings too, but a model with the actions expects those.
-    noisy = (rough_real > ROUGHER * rough_sim + NEGLIGIBLE) & (
+    # A sensor's noise is there in quiet moments too. Rough commands also make rough readings,
+    # but a model that sees the actions expects those.
+    noisy = (quiet_real > ROUGHER * quiet_sim + NEGLIGIBLE) & (
         surprise_real > ROUGHER * surprise_sim + NEGLIGIBLE
     )
     (level_sim, share_sim), (level_real, share_real) = _by_stage(sim), _by_stage(real)
@@ -49,24 +53,26 @@ def measure_gap(sim: Windows, real: Windows, exact: Bool[np.ndarray, " obs"], dr
         and min(np.median(share_sim[sensors]), np.median(share_real[sensors])) > ROUTINE_SHARE
     )
     shifted = routine & (np.sqrt(((level_sim - level_real) ** 2).mean(axis=0)) > LEVEL_GAP)
-    noise = np.sqrt(np.where(noisy & sensors, rough_real**2 - rough_sim**2, 0)) * spread
+    noise = np.sqrt(np.where(noisy & sensors, rough_real**2 - rough_sim**2, 0).clip(0)) * spread
     return Gap(
         sensors & (noisy | shifted),
         routine,
         noise,
+        _stray(sim, real, sensors),
         centre.astype(np.float32),
         spread.astype(np.float32),
     )
 
 
-def _typical(residuals: Float[np.ndarray, "windows steps obs"]) -> PerChannel:
-    """The root mean square in the median window."""
-    return np.median(np.sqrt((residuals**2).mean(axis=1)), axis=0)
+def _size(residuals: Float[np.ndarray, "windows steps obs"], quantile: float = 0.5) -> PerChannel:
+    """A quantile of the windows' root mean squares."""
+    return np.quantile(np.sqrt((residuals**2).mean(axis=1)), quantile, axis=0)
 
 
-def _roughness(windows: Windows) -> PerChannel:
-    """White noise of deviation 1 has third differences of variance 20."""
-    return _typical(np.diff(windows.obs, n=3, axis=1)) / np.sqrt(20)
+def _roughness(windows: Windows) -> tuple[PerChannel, PerChannel]:
+    """In quiet moments, and typically. White noise of deviation 1 has a roughness of 1."""
+    third = np.diff(windows.obs, n=3, axis=1) / np.sqrt(20)
+    return _size(third[:, :MOMENT], QUIET), _size(third)
 
 
 def _surprise(sim: Windows, real: Windows) -> tuple[PerChannel, PerChannel]:
@@ -84,7 +90,7 @@ def _surprise(sim: Windows, real: Windows) -> tuple[PerChannel, PerChannel]:
     moments += np.diag(1e-9 * np.diag(moments) + 1e-12)
     model = np.linalg.solve(moments, terms.T @ sim.obs[:, 2:].reshape(len(terms), -1))
     sim_errors, real_errors = (side.obs[:, 2:] - past(side) @ model for side in (sim, real))
-    return _typical(sim_errors), _typical(real_errors)
+    return _size(sim_errors), _size(real_errors)
 
 
 def _by_stage(windows: Windows) -> tuple[Float[np.ndarray, "stages obs"], PerChannel]:
@@ -92,3 +98,18 @@ def _by_stage(windows: Windows) -> tuple[Float[np.ndarray, "stages obs"], PerCha
     groups = np.array_split(windows.obs[np.argsort(windows.stage)], STAGES)
     levels = np.stack([group.mean(axis=(0, 1)) for group in groups])
     return levels, levels.var(axis=0) / (windows.obs.var(axis=(0, 1)) + 1e-12)
+
+
+def _stray(sim: Windows, real: Windows, sensors: Bool[np.ndarray, " obs"]) -> PerChannel:
+    """Predict each channel's level from the others' as in the simulator, and take the extra error.
+
+    Other behaviour also moves levels, but within the range of a broadly driven simulator.
+    """
+    centre = sim.obs.mean(axis=(0, 1))
+    simulated, measured = (side.obs.mean(axis=1) - centre for side in (sim, real))
+    precision = np.linalg.inv(simulated.T @ simulated / len(simulated) + 1e-4 * np.eye(len(centre)))
+    usual, errors = (levels @ precision / np.diag(precision) for levels in (simulated, measured))
+    low, high = np.quantile(usual, [0.005, 0.995], axis=0)
+    beyond = ((errors < low) | (errors > high)).mean(axis=0) > STRAY_SHARE
+    extra = (errors**2).mean(axis=0) - (usual**2).mean(axis=0)
+    return np.sqrt(extra.clip(0) * (beyond & sensors)).astype(np.float32)

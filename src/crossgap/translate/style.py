@@ -52,6 +52,9 @@ class Style:
             if levels_too:
                 # Pairs are only alike, so each level moves a random part of the way.
                 styled += gap.channels * shift * rng.random(shift.shape, np.float32)
+            elif not self.as_published:
+                # Aligning the means hides slow errors, so they return as offsets of either sign.
+                styled += gap.channels * gap.stray * rng.standard_normal(shift.shape, np.float32)
             return Examples(content.obs, styled, style)
 
         return translate

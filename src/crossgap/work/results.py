@@ -1,9 +1,11 @@
 """A result folder appears whole or not at all."""
 
+import ctypes
 import glob
 import json
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,6 +66,8 @@ def whole_result(out: Path, overwrite: bool) -> Iterator[Path]:
         ensure_free(out, overwrite)
         if out.exists():
             _carry_over_users_files(out, staging)
+            if _swapped(staging, out):
+                return
             out.rename(previous)
         staging.rename(out)
     except OSError as error:
@@ -74,6 +78,13 @@ def whole_result(out: Path, overwrite: bool) -> Iterator[Path]:
     finally:
         _clear(staging, out)
         _clear(previous, out)
+
+
+def _swapped(first: Path, second: Path) -> bool:
+    """Exchange two folders in one step, where the system can: renameat2(2) on Linux."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    here, exchange = -100, 2  # AT_FDCWD and RENAME_EXCHANGE
+    return rename is not None and rename(here, bytes(first), here, bytes(second), exchange) == 0
 
 
 def _files(folder: Path) -> list[Path]:
