@@ -11,7 +11,7 @@ def _as_given(value: Any) -> Any:
 
 
 class Flag(NamedTuple):
-    """`read` takes the command line's text or a Python value, and raises ValueError for a bad one."""
+    """`read` takes a flag's text or a Python value, and raises ValueError for a bad one."""
 
     help: str
     metavar: str = ""  # empty for a switch

@@ -34,7 +34,7 @@ class Training:
 
     def verdict(self) -> str:
         return (
-            f"After {self.steps:,} steps, the policy's return in simulation is {self.total_reward}: "
+            f"After {self.steps:,} steps, the return in simulation is {self.total_reward}: "
             f"the mean of {BATCH} fresh episodes, with its 95% interval."
         )
 

@@ -1,4 +1,4 @@
-"""Behavioural cloning: a student that starts as the expert learns its actions from other readings."""
+"""Behavioural cloning: a student starts as the expert, and learns to act on other readings."""
 
 from typing import NamedTuple
 
@@ -127,7 +127,7 @@ def _standardiser(rows: Rows) -> Rescale:
 def _filters(history: Rows, clean: Rows, gapped: Bool[np.ndarray, " obs"]) -> Estimator:
     """Least squares, each channel from its own past alone.
 
-    Across channels a simulator obeys exact relations that a robot does not, and a fit would use them.
+    A fit across channels would rely on exact relations that only the simulator obeys.
     """
     past = history.reshape(len(history), -1, len(gapped))
     taps, centres, levels = np.zeros(past.shape[1:]), np.zeros(len(gapped)), np.zeros(len(gapped))

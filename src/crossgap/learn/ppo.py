@@ -76,8 +76,8 @@ def _ended_returns(experience: Experience, running: Float[np.ndarray, " batch"])
     )
     if not (np.isfinite(rewards).all() and np.isfinite(np.asarray(experience.obs)).all()):
         raise CrossgapError(
-            "The environment gave a reward or a reading that is not finite. Check that it is stable "
-            "over its whole range of actions and parameters."
+            "The environment gave a reward or a reading that is not finite. Check that it is "
+            "stable over its whole range of actions and parameters."
         )
     returns = []
     for reward, ended in zip(rewards, ends, strict=True):

@@ -46,6 +46,6 @@ def sample_windows(
 def histories(
     windows: Float[np.ndarray, "windows steps obs"], depth: int
 ) -> Float[np.ndarray, "rows history"]:
-    """Each step's last `depth` readings, newest first. A window's first one stands in for earlier ones."""
+    """Each step's last `depth` readings, newest first, padded with the window's first one."""
     earlier = np.maximum(np.arange(windows.shape[1])[:, None] - np.arange(depth), 0)
     return windows[:, earlier].reshape(-1, depth * windows.shape[2])

@@ -8,7 +8,7 @@ from crossgap.policy.mlp import Mlp, Rescale
 
 
 class Estimator(eqx.Module):
-    """A linear filter per channel over a history, newest first, and optionally a network's correction."""
+    """A filter per channel over a history, newest first; a network may add a correction."""
 
     taps: Rescale
     level: Rescale

@@ -14,6 +14,7 @@ NEGLIGIBLE = 1e-3  # of a channel's spread: the rounding of a log file stays bel
 LEVEL_GAP = 0.1  # of a channel's spread
 MOMENT, QUIET = 8, 0.02  # a moment's steps, and the share of moments that count as quiet
 STRAY_SHARE = 0.05  # of real windows, beyond all but 1% of the simulator's
+LEAST_STRAY = 0.15
 STAGES = 12
 # Runs repeat a routine if the stage of the run explains this share of a typical channel's variance.
 ROUTINE_SHARE = 0.25
@@ -112,4 +113,6 @@ def _stray(sim: Windows, real: Windows, sensors: Bool[np.ndarray, " obs"]) -> Pe
     low, high = np.quantile(usual, [0.005, 0.995], axis=0)
     beyond = ((errors < low) | (errors > high)).mean(axis=0) > STRAY_SHARE
     extra = (errors**2).mean(axis=0) - (usual**2).mean(axis=0)
-    return np.sqrt(extra.clip(0) * (beyond & sensors)).astype(np.float32)
+    stray = np.sqrt(extra.clip(0) * (beyond & sensors))
+    # Once a relation is broken, no channel's level is beyond doubt.
+    return np.maximum(stray, LEAST_STRAY * stray.any()).astype(np.float32)

@@ -13,6 +13,7 @@ from crossgap.learn.problem import Candidate, Effect, Examples, Problem
 from crossgap.logs.episode import Episode
 from crossgap.logs.windows import Windows, sample_windows, usual_length
 from crossgap.policy.policy import Policy
+from crossgap.translate import verdict
 from crossgap.translate.gap import Gap, measure_gap
 
 WINDOWS, HELD_OUT_WINDOWS = 1024, 256
@@ -49,46 +50,26 @@ def by_translation(problem: Problem, translator: Translator) -> Candidate:
     rng, spec = np.random.default_rng(problem.seed), problem.expert.spec
     course = translated_course(problem, translator, rng)
     if course is None:
-        return Candidate(None, [
-            "The expert is unchanged: no channel shows a gap that this method can treat.",
-            "No real reading is clearly noisier than the simulator's. This rests on logs alone, and "
-            "says nothing of late or weak motors, or of a sensor's offset while the policy drives.",
-        ])  # fmt: skip
+        return Candidate(None, verdict.NO_GAP)
+    student = taught(problem, course, translator.history if problem.may_add_state else 1, rng)
+    policies = {"expert": problem.expert, "student": student}
+    if translator.history > 1 and not problem.may_add_state:
+        policies["student_with_memory"] = taught(problem, course, translator.history, rng)
+    errors = {name: _error(one, course.exam, problem.expert) for name, one in policies.items()}
+    better = errors["student"] <= CLEARLY_BETTER * errors["expert"]
     names = [spec.obs[index] for index in np.flatnonzero(course.gap.channels)]
     effects = [
         Effect("sensor_noise", name, float(noise), spec.units.get(name, ""))
         for name, noise in zip(spec.obs, course.gap.noise, strict=True)
         if noise
     ]
-    student = taught(problem, course, translator.history if problem.may_add_state else 1, rng)
-    before, after = (
-        _error(policy, course.exam, problem.expert) for policy in (problem.expert, student)
-    )
-    errors, better = {"expert": before, "student": after}, after <= CLEARLY_BETTER * before
-    verdict = [
-        f"Adapted: on real-looking readings, the student's error is {1 - after / before:.0%} below the expert's."
-        if better
-        else "The expert is unchanged: the student was not clearly better.",
-        f"{len(names)} of {len(spec.obs)} channels differ between the simulator and the robot. On "
-        "held-out simulated runs made to look real, actions depart from what the expert does with "
-        f"clean readings by {before:.1%} of their range for the expert, and {after:.1%} for the student.",
-        "This rests on logs alone: no reward was measured on the robot. Translation mends what "
-        "sensors report, and not late or weak motors. Run `crossgap replay`, then try it with care.",
-    ]
-    if translator.history > 1 and not problem.may_add_state:
-        errors["student_with_memory"] = best = _error(
-            taught(problem, course, translator.history, rng), course.exam, problem.expert
-        )
-        verdict.append(
-            f"A drop-in file cannot remember readings. With a memory of {translator.history} steps, "
-            f"the student's error would be {best:.1%} in place of {after:.1%}."
-        )
     figures = {
         "translated_channels": names,
-        "levels_translated": course.gap.routine,
+        "runs_repeat_a_routine": course.gap.routine,
         "held_out_action_error": errors,
     }
-    return Candidate(student if better else None, verdict, effects, figures, course.examples)
+    text = verdict.of_student(better, errors, len(names), len(spec.obs))
+    return Candidate(student if better else None, text, effects, figures, course.examples)
 
 
 def translated_course(

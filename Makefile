@@ -1,0 +1,25 @@
+PYTHON ?= python3.11
+BIN := .venv/bin
+
+.PHONY: demo test lint peers
+
+demo: .venv/installed
+	$(BIN)/crossgap demo --overwrite $(ARGS)
+
+test: .venv/installed
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# PyTorch and Stable-Baselines3, for the benchmarks and the tests of their exports.
+peers: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[peers]'
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
