@@ -9,7 +9,6 @@ rig windows, the same loss, and all cores.
 import argparse
 import time
 
-import equinox as eqx
 import numpy as np
 import psutil
 import torch
@@ -84,10 +83,10 @@ def paired_windows(rng):
         (side - pooled.mean(axis=(0, 1))) / pooled.std(axis=(0, 1)) for side in (sim, real)
     )
     encoder = train_vae(sim, PAPER.widths, PAPER.latent, 200, rng).encoder(sim[:512])
-    content, encode = sim[:WINDOWS], eqx.filter_jit(encoder)
+    content = sim[:WINDOWS]
     style = real[
         partners(
-            cosine_similarity(np.asarray(encode(content)), np.asarray(encode(real))),
+            cosine_similarity(encoder.codes(content), encoder.codes(real)),
             spread_out=False,
         )
     ]

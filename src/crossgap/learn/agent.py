@@ -19,17 +19,17 @@ SPREADS_KEPT = 10.0
 class Moments(NamedTuple):
     mean: Float[Array, " width"]
     variance: Float[Array, " width"]
-    count: Float[Array, ""]
+    seen: Float[Array, ""]
 
     @classmethod
     def empty(cls, width: int) -> "Moments":
         return cls(jnp.zeros(width), jnp.ones(width), jnp.zeros(()))
 
     def including(self, rows: Float[Array, "rows width"]) -> "Moments":
-        share = len(rows) / (self.count + len(rows))
+        share = len(rows) / (self.seen + len(rows))
         shift = rows.mean(axis=0) - self.mean
         variance = (1 - share) * (self.variance + share * shift**2) + share * rows.var(axis=0)
-        return Moments(self.mean + share * shift, variance, self.count + len(rows))
+        return Moments(self.mean + share * shift, variance, self.seen + len(rows))
 
     @property
     def spread(self) -> Float[Array, " width"]:

@@ -141,8 +141,8 @@ def _filters(history: Rows, clean: Rows, gapped: Bool[np.ndarray, " obs"]) -> Es
         weights = np.linalg.solve(moments, terms.T @ (target - levels[channel] - terms[:, 0]))
         taps[:, channel] = [1 + weights[0] - weights[1:].sum(), *weights[1:]]
     arrays = (np.tile(-centres, len(taps)), taps.ravel(), levels, np.ones(len(gapped)))
-    offsets, weights, level, unit = (jnp.asarray(array, jnp.float32) for array in arrays)
-    return Estimator(Rescale(offsets, weights), Rescale(level, unit), None)
+    offset, scale, level, unit = (jnp.asarray(array, jnp.float32) for array in arrays)
+    return Estimator(Rescale(offset, scale), Rescale(level, unit), None)
 
 
 def _with_network(

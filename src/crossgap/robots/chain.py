@@ -113,7 +113,7 @@ def _link_jacobians(
 ) -> tuple[Float[Array, "links 3"], Float[Array, "links joints 3"], Float[Array, "links joints 3"]]:
     """Each centre's lever from its joint, its velocity in the base, and the link's own spin."""
     levers = apply(pose.rotations, jnp.asarray(bodies.centres))
-    moves = np.tri(len(levers))[:, :, None]
+    moves = jnp.tri(len(levers))[:, :, None]
     linear = moves * jnp.cross(pose.axes, (pose.origins + levers)[:, None] - pose.origins)
     return levers, linear, moves * apply(pose.rotations.mT[:, None], pose.axes)
 

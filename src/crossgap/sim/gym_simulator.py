@@ -101,4 +101,6 @@ class GymSimulator:
         if isinstance(obs, np.ndarray):
             self._obs[slot] = obs.ravel()
         else:
-            self._obs[slot] = gym.spaces.flatten(self._envs[slot].observation_space, obs)
+            self._obs[slot] = np.asarray(
+                gym.spaces.flatten(self._envs[slot].observation_space, obs)
+            )

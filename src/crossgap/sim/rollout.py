@@ -50,7 +50,7 @@ def following(policy: Policy) -> Behaviour:
 
 
 def following_network(network: Mlp) -> Behaviour:
-    forward = eqx.filter_jit(network)
+    forward: Callable = eqx.filter_jit(network)
     return lambda _: lambda obs: np.asarray(forward(obs))
 
 
@@ -90,7 +90,8 @@ def _run_wave(simulator: Simulator, behaviour: Behaviour, seeds: Sequence[int]) 
     live = np.arange(simulator.batch) < len(seeds)
     padded = np.resize(seeds, simulator.batch)
     act, obs = behaviour(padded.tolist()), simulator.reset(padded, live)
-    readings, actions = [], []
+    readings: list[np.ndarray] = []
+    actions: list[np.ndarray] = []
     lengths, totals, terminated = (
         np.zeros(len(live), int),
         np.zeros(len(live)),

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-import equinox as eqx
+import jax.numpy as jnp
 import numpy as np
 from scipy.signal import savgol_filter
 
@@ -32,14 +32,11 @@ class Style:
 
     def prepare(self, sim: Windows, gap: Gap, rng: np.random.Generator) -> Translate:
         vae = train_vae(sim.obs, self.widths, self.latent, self.vae_steps, rng)
-        encoder = vae.encoder(sim.obs[:512])
-        encode = eqx.filter_jit(encoder)
+        encoder = vae.encoder(jnp.asarray(sim.obs[:512]))
         levels_too = gap.routine and not self.as_published
 
         def translate(content: Windows, real: Windows) -> Examples:
-            similarity = cosine_similarity(
-                np.asarray(encode(content.obs)), np.asarray(encode(real.obs))
-            )
+            similarity = cosine_similarity(encoder.codes(content.obs), encoder.codes(real.obs))
             if levels_too:
                 similarity = similarity - STAGE_WEIGHT * np.abs(content.stage[:, None] - real.stage)
             style = real.obs[partners(similarity, spread_out=not self.as_published)]

@@ -68,7 +68,8 @@ def stylise(
 
     def chunk(first: int) -> Windows:
         rows = np.arange(first, first + CHUNK) % len(content)
-        return np.asarray(_optimise(encoder, content[rows], style[rows], free, plan))
+        pair = jnp.asarray(content[rows]), jnp.asarray(style[rows])
+        return np.asarray(_optimise(encoder, *pair, jnp.asarray(free), plan))
 
     with ThreadPoolExecutor(psutil.cpu_count()) as pool:
         try:

@@ -64,8 +64,14 @@ class Encoder(eqx.Module):
             outputs.append(x)
         return outputs
 
+    @eqx.filter_jit
     def __call__(self, x: Signal) -> Float[Array, "windows latent"]:
         return self.to_mean(self.features(x)[-1].reshape(len(x), -1))
+
+    def codes(
+        self, x: Float[np.ndarray, "windows steps channels"]
+    ) -> Float[np.ndarray, "windows latent"]:
+        return np.asarray(self(jnp.asarray(x)))
 
 
 class Vae(eqx.Module):

@@ -34,7 +34,7 @@ _TRUE = chain.with_payload(iiwa.BODIES, TOOL_MASS, _CENTRE)
 _BELIEVED = chain.with_payload(
     iiwa.BODIES._replace(masses=iiwa.BODIES.masses * (1 + MASS_ERRORS)), BELIEVED_TOOL_MASS, _CENTRE
 )
-HOME_POSE = chain.Pose(*map(np.asarray, chain.forward(CHAIN, jnp.asarray(HOME))))
+HOME_POSE = chain.forward(CHAIN, jnp.asarray(HOME))
 
 
 class Joints(NamedTuple):
@@ -60,12 +60,12 @@ class Linearised(NamedTuple):
 
 
 def at_rest() -> Joints:
-    pose, still = chain.Pose(*map(jnp.asarray, HOME_POSE)), jnp.zeros(7)
-    return Joints(still, still, still, chain.bias_torques(_BELIEVED, pose, still))
+    still = jnp.zeros(7)
+    return Joints(still, still, still, chain.bias_torques(_BELIEVED, HOME_POSE, still))
 
 
 def linearise(joints: Joints) -> Linearised:
-    pose = chain.forward(CHAIN, HOME + joints.angles)
+    pose = chain.forward(CHAIN, joints.angles + HOME)
     jacobian, rotation = chain.jacobian(pose), pose.rotations[-1]
     turn = jnp.cross(HOME_POSE.rotations[-1].T, rotation.T).sum(axis=0) / 2
     mass = chain.mass_matrix(_TRUE, pose) + np.diag(iiwa.ROTOR_INERTIAS)

@@ -48,7 +48,7 @@ class Rig(JaxTask):
         key, material, place, wear, tare = jax.random.split(key, 5)
         piece, start = job.new_workpiece(place, listed_material(material, MATERIAL_SCATTER))
         piece = _worn(piece, self.wear * jax.random.uniform(wear))
-        rotation, rest = jnp.asarray(arm.HOME_POSE.rotations[-1]), jnp.zeros(3)
+        rotation, rest = arm.HOME_POSE.rotations[-1], jnp.zeros(3)
         cell = Cell(piece, arm.at_rest(), wrist.tared(tare, rotation), start)
         holding = job.Command(rest, jnp.array(job.SPEC.high[2:]))
         obs = job.reading(rest, rest, wrist.external_force(cell.wrist, rotation), start)
@@ -59,7 +59,9 @@ class Rig(JaxTask):
         command = job.command(action, state.planned)
         model = arm.linearise(state.cell.joints)
 
-        def cycle(now: Cell, inputs: tuple[Array, Array]) -> tuple[Cell, tuple[Array, ...]]:
+        def cycle(
+            now: Cell, inputs: tuple[Array, Array]
+        ) -> tuple[Cell, tuple[Array, Array, Array]]:
             arrived, noise = inputs
             wanted, stiffness = jnp.where(arrived, jnp.array(command), jnp.array(state.command))
             position = state.start + 1000 * model.tool_place(now.joints.angles)[:3]
