@@ -217,6 +217,13 @@ def test_a_sign_that_the_logs_cannot_place_is_said_to_be_in_doubt():
     assert "cannot tell" in complaint(real, sim, Spec(obs=("x", "v")))
 
 
+@pytest.mark.parametrize("factor", [1000, 0.001])
+def test_a_factor_of_1000_is_found_in_units_other_than_metres(legs, factor):
+    sim, real = legs
+    wrong = [Episode(run.obs * np.r_[factor, np.ones(9)], run.act) for run in real]
+    assert_mended(wrong, real, sim, dataclasses.replace(LEG, units={"q.0": "N"}))
+
+
 def test_millimetres_are_found_on_top_of_an_honest_gap():
     noise = [coloured(np.random.default_rng(seed), (400, 1), 0.95) for seed in range(8)]
     sim, real = [Episode(0.2 * n) for n in noise[:4]], [Episode(1.2 * n) for n in noise[4:]]

@@ -100,7 +100,7 @@ class Search:
                 for figure in ("spread", "size")
             ]
         # An honest gap may come on top of a wrong unit, and 1000 leaves more room for one.
-        for factor, room, units in ((DEGREES, 4, ("rad", "deg", "°")), (MILLI, 30, ("m",))):
+        for factor, room, units in ((DEGREES, 4, ("rad", "deg", "°")), (MILLI, 30, ("",))):
             for up in (factor, 1 / factor):
                 fitting = tuple(
                     index
@@ -172,7 +172,8 @@ class Search:
         rescaled = [one for one in found if one.factor and one.factor > 0]
         after = self._errors(found, DELAYS)
         if np.any(after > errors + 0.1):
-            return []
+            # A relation that an honest gap has already broken cannot clear a factor of 1000.
+            return [one for one in found if one.factor in (MILLI, 1 / MILLI)]
         # A robot can honestly move the other way, or sit elsewhere, so more must agree.
         others_agree = np.median(self._distance(found)) < 0.35
         return found if others_agree and np.all(after < 1.3) and len(found) < 4 else rescaled
@@ -192,6 +193,9 @@ class Search:
         swings = factor < 1 and sim.motion[index] > 2.5 * _SMALLEST_MOTION
         if swings and factor == 1 / MILLI and motion[0] > 1 / 4:
             return bool(real.roughness[index] < 2 * sim.roughness[index] + 0.3)
+        if factor == MILLI and alike[0] and sim.motion[index] > 2.5 * _SMALLEST_MOTION:
+            # Smooth, yet a thousandth of the size, on a robot that is not at rest.
+            return bool(np.mean(real.moves & (real.motion > sim.motion / 10)) > 1 / 3)
         small = sim if factor < 1 else real
         anchored = abs(sim.mean[index]) > sim.spread[index] and after[0] < 0.15
         if anchored and small.size[index] > _SMALLEST_MOTION:

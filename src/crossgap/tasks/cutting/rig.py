@@ -92,7 +92,8 @@ class Rig(JaxTask):
             return after, (now.setpoint - position, force, measured)
 
         inputs = jnp.arange(job.CYCLES) >= COMMAND_CYCLES, jax.random.normal(draw, (job.CYCLES, 3))
-        cell, (errors, forces, measured) = jax.lax.scan(cycle, state.cell, inputs)
+        cell, traces = jax.lax.scan(cycle, state.cell, inputs)
+        errors, forces, measured = traces
         reward = job.reward(SAW, state.cell.piece, cell.piece, errors, forces)
         volume = job.volume_removed(SAW, state.cell.piece, cell.piece)
         cell = cell._replace(
