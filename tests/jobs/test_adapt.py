@@ -126,6 +126,14 @@ def test_other_behaviour_on_the_same_machine_is_no_gap(waves_task, jitter):
     assert not result.changed and not result.effects
 
 
+def test_a_tanh_that_lacks_its_rescaling_is_not_clipped_to_the_limits(adapt):
+    def one_way():
+        return gym.wrappers.RescaleAction(gym.make("Pendulum-v1"), np.float32(0), np.float32(4))
+
+    with pytest.raises(crossgap.CrossgapError, match="lacks the rescaling"):
+        adapt(env=one_way, sim=None)
+
+
 def test_a_users_own_method_gets_the_bound_logs(waves_task, adapt):
     def count_rows(problem):
         return Candidate(

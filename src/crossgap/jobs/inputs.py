@@ -11,6 +11,7 @@ from crossgap.logs.episode import Logs
 from crossgap.logs.load import LogSource, channel_names, load_logs, stated_spec
 from crossgap.logs.mapping import Mapping
 from crossgap.logs.sources import Readers
+from crossgap.policy.dry_run import ends_in_tanh
 from crossgap.policy.load import PolicySource, load_policy
 from crossgap.policy.policy import Policy
 
@@ -71,7 +72,7 @@ def gather(
     if sim is not None:
         simulated = _simulated(sim, stated, expert.spec, spec, mapping, readers)
         spec = dataclasses.replace(spec, dt=simulated.dt)
-        spec = _completed(spec, stated) if stated.act == spec.act else spec
+        spec = _completed(expert, spec, stated) if stated.act == spec.act else spec
     logs = load_logs(real, spec, mapping, readers=readers)
     roles = dict(spec.roles)
     if mapping and mapping.obs:
@@ -86,7 +87,7 @@ def bound(policy: Policy, world: "World", spec: Spec | None = None) -> "tuple[Sp
 
     spec = spec or _named(policy, [policy.spec, world.spec])
     world = bind(world, policy.spec, spec)
-    return _completed(spec, world.spec), world
+    return _completed(policy, spec, world.spec), world
 
 
 def _named(policy: Policy, statements: Sequence[Spec]) -> Spec:
@@ -107,7 +108,14 @@ def _named(policy: Policy, statements: Sequence[Spec]) -> Spec:
     return policy.with_spec(spec).spec  # which checks the widths
 
 
-def _completed(spec: Spec, other: Spec) -> Spec:
+def _completed(policy: Policy, spec: Spec, other: Spec) -> Spec:
+    narrow = any(low > -1 or high < 1 for low, high in zip(other.low, other.high, strict=True))
+    if narrow and not spec.low and ends_in_tanh(policy):
+        raise CrossgapError(
+            f"The policy's actions run from -1 to 1, but the simulator's limits are {other.low} to "
+            f"{other.high}, so its export lacks the rescaling. Export it with that included (see "
+            "crossgap.policy.sb3.from_sb3), or wrap the environment in RescaleAction."
+        )
     return dataclasses.replace(
         spec,
         low=spec.low or other.low,

@@ -108,6 +108,11 @@ def step_seconds(policy: Policy, obs: Rows) -> tuple[float, float]:
     return float(median), float(slow)
 
 
+def ends_in_tanh(policy: Policy) -> bool:
+    kinds = [node.op_type for node in pruned(policy.model, [ACTION]).graph.node]
+    return [kind for kind in kinds if kind not in LAYOUT_OPS][-1:] == ["Tanh"]
+
+
 def _limits(policy: Policy) -> Rows:
     """The declared limits, or else those that a last tanh or clip shows under huge readings."""
     pushed = np.concatenate(policy.run(probes(policy, spread=1e4)))
@@ -116,8 +121,7 @@ def _limits(policy: Policy) -> Rows:
     flat = (at_ends > 0.1) & (ends[:, :1] < ends[:, 1:])
     limits = np.where(flat, ends, [-np.inf, np.inf])
     # Hidden layers that saturate themselves never push a last tanh to its ends.
-    kinds = [node.op_type for node in pruned(policy.model, [ACTION]).graph.node]
-    if [kind for kind in kinds if kind not in LAYOUT_OPS][-1:] == ["Tanh"]:
+    if ends_in_tanh(policy):
         limits[:] = -1, 1
     if not policy.spec.low:
         return limits
