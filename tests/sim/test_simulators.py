@@ -61,6 +61,12 @@ def test_channels_are_bound_by_name():
     np.testing.assert_array_equal(bound.episode.obs, plain.episode.obs[:, [10, 8]])
 
 
+def test_a_policy_of_another_task_does_not_take_the_first_channels():
+    trained = open_env("MountainCarContinuous-v0").spec
+    with pytest.raises(CrossgapError, match="2 inputs, but the environment has 3"):
+        bind(open_env("Pendulum-v1"), trained, trained)
+
+
 def test_a_factory_in_a_file_can_import_its_neighbours(tmp_path):
     (tmp_path / "neighbouring_name.py").write_text("NAME = 'Pendulum-v1'")
     (tmp_path / "task.py").write_text(

@@ -58,13 +58,17 @@ def gather(
     elif param:
         raise CrossgapError("--param names an argument of the environment, so it needs --env.")
     stated = Spec() if sim is None else stated_spec(sim, readers=readers)
-    others = [*([world.spec] if world else []), stated]
     if mapping:
         mapping = mapping.bind(real, numbered("action", expert.act_width), readers)
     terms = Spec(mapping.obs, mapping.act) if mapping else Spec()
-    spec = _named(
-        expert, [Spec(tuple(obs or ()), tuple(act or ()), dt), terms, expert.spec, *others]
-    )
+    statements = [
+        ("--obs or --act", Spec(tuple(obs or ()), tuple(act or ()), dt)),
+        ("job.toml's terms", terms),
+        ("the policy", expert.spec),
+        ("the environment", world.spec if world else Spec()),
+        ("the simulator's logs", stated),
+    ]
+    spec = _named(expert, statements)
     if world:
         spec, world = bound(expert, world, spec)
 
@@ -85,15 +89,15 @@ def bound(policy: Policy, world: "World", spec: Spec | None = None) -> "tuple[Sp
     """The policy's channels, with what the environment adds, and the environment in that order."""
     from crossgap.sim.binding import bind
 
-    spec = spec or _named(policy, [policy.spec, world.spec])
+    spec = spec or _named(policy, [("the policy", policy.spec), ("the environment", world.spec)])
     world = bind(world, policy.spec, spec)
     return _completed(policy, spec, world.spec), world
 
 
-def _named(policy: Policy, statements: Sequence[Spec]) -> Spec:
+def _named(policy: Policy, statements: Sequence[tuple[str, Spec]]) -> Spec:
     """The first statement of each thing wins."""
-    obs = next((spec.obs for spec in statements if spec.obs), numbered("obs", policy.obs_width))
-    act = next((spec.act for spec in statements if spec.act), numbered("action", policy.act_width))
+    obs = _first([(who, spec.obs) for who, spec in statements], "obs", policy.obs_width)
+    act = _first([(who, spec.act) for who, spec in statements], "action", policy.act_width)
     for flag, names, own in (("--obs", obs, policy.spec.obs), ("--act", act, policy.spec.act)):
         if names != own and set(names) == set(own):
             raise CrossgapError(
@@ -103,9 +107,21 @@ def _named(policy: Policy, statements: Sequence[Spec]) -> Spec:
             )
     if repeated := set(obs) & set(act):
         raise CrossgapError(f"{min(repeated)!r} names both an input and an action. Rename one.")
-    dt = next((spec.dt for spec in statements if spec.dt), None)
-    spec = dataclasses.replace(policy.spec.renamed(obs, act), dt=dt)
-    return policy.with_spec(spec).spec  # which checks the widths
+    dt = next((spec.dt for _, spec in statements if spec.dt), None)
+    return dataclasses.replace(policy.spec.renamed(obs, act), dt=dt)
+
+
+def _first(
+    statements: Sequence[tuple[str, tuple[str, ...]]], term: str, width: int
+) -> tuple[str, ...]:
+    who, names = next((one for one in statements if one[1]), ("", numbered(term, width)))
+    if len(names) != width:
+        listed = ", ".join(names[:8]) + (", …" if len(names) > 8 else "")
+        raise CrossgapError(
+            f"The policy {'reads' if term == 'obs' else 'gives'} {width} values, but there are "
+            f"{len(names)} in {who} ({listed}). Check that the two belong together."
+        )
+    return names
 
 
 def _completed(policy: Policy, spec: Spec, other: Spec) -> Spec:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from crossgap.channels import Spec
+from crossgap.channels import Spec, numbered
 from crossgap.errors import CrossgapError, nearest
 from crossgap.sim.simulator import Simulator, Step
 from crossgap.sim.source import World
@@ -20,13 +20,21 @@ def positions(
     Names that have nothing in common with the owner's are other words for the same channels.
     """
     for names in aliases:
+        # `obs.0` and `obs.1` of another task are not the first two of this one's.
+        if (
+            names
+            and len(names) < len(offered)
+            and tuple(offered) == numbered("obs", len(offered))
+            and names == aliases[0]
+        ):
+            continue
         if names and set(names) <= set(offered):
             return [offered.index(name) for name in names]
     names = aliases[-1]
-    if len(names) != len(offered) and not set(names) & set(offered):
+    if len(names) != len(offered) and not 0 < len(set(names) & set(offered)) < len(names):
         raise CrossgapError(
             f"The policy has {len(names)} {kind}, but {owner} has {len(offered)}. Check that the "
-            "policy was trained there, or pick its channels with --obs and --act."
+            "policy was trained there."
         )
     for index, name in enumerate(names):
         if name in offered and (len(names) != len(offered) or offered[index] != name):

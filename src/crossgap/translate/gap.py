@@ -54,7 +54,8 @@ def measure_gap(sim: Windows, real: Windows, exact: Bool[np.ndarray, " obs"], dr
         and min(np.median(share_sim[sensors]), np.median(share_real[sensors])) > ROUTINE_SHARE
     )
     shifted = routine & (np.sqrt(((level_sim - level_real) ** 2).mean(axis=0)) > LEVEL_GAP)
-    noise = np.sqrt(np.where(noisy & sensors, rough_real**2 - rough_sim**2, 0).clip(0)) * spread
+    excess = np.minimum(rough_real**2 - rough_sim**2, surprise_real**2 - surprise_sim**2)
+    noise = np.sqrt(excess.clip(0)) * spread * (noisy & sensors)
     return Gap(
         sensors & (noisy | shifted),
         routine,
