@@ -224,6 +224,20 @@ def test_a_factor_of_1000_is_found_in_units_other_than_metres(legs, factor):
     assert_mended(wrong, real, sim, dataclasses.replace(LEG, units={"q.0": "N"}))
 
 
+def test_a_load_that_pushes_the_same_way_in_both_logs_is_not_flipped():
+    """Only another channel's relation speaks for a flip, and the robot's coupling differs."""
+
+    def runs(seed, coupling):
+        rng, episodes = np.random.default_rng(seed), []
+        for _ in range(8):
+            load, other = 3 + coloured(rng, 400, 0.99), coloured(rng, 400, 0.99)
+            drift = np.cumsum(coupling * (load - 3) + 0.3 * other) / 100
+            episodes.append(Episode(np.c_[drift, load, other]))
+        return episodes
+
+    assert complaint(runs(1, -1), runs(0, 1), Spec(obs=("drift", "load", "other"), dt=0.01)) is None
+
+
 def test_millimetres_are_found_on_top_of_an_honest_gap():
     noise = [coloured(np.random.default_rng(seed), (400, 1), 0.95) for seed in range(8)]
     sim, real = [Episode(0.2 * n) for n in noise[:4]], [Episode(1.2 * n) for n in noise[4:]]

@@ -151,7 +151,8 @@ class Search:
         """It must do far better than any delay, and than ignoring its channels would."""
         assert self._relations
         after = self._errors(found, DELAYS)
-        before = self._errors([other for other in found if other is not mistake], DELAYS)
+        others = [other for other in found if other is not mistake]
+        before = self._errors(others, DELAYS)
         own = np.isin(self._relations.judged, mistake.channels)
         ignored = self._errors(found, DELAYS, mistake.channels)
         rival = np.where(own, before, np.minimum(before, ignored))
@@ -159,6 +160,9 @@ class Search:
         if mistake.factor == -1:  # gains of 2 or 3 leave an error, but never reverse a relation
             restored |= (before > 1.5) & (after < 0.5)
         sound = np.all(after[own] < 0.7) or restored[own].any()
+        if not restored[own].any():
+            # Others' relations are weak evidence: its own values must not speak against it.
+            sound &= np.all(self._distance(found) < self._distance(others) + 0.15)
         return bool(restored.any() and sound and np.all(after < before + 0.1))
 
     def _from_shapes(self) -> list[Mistake]:
