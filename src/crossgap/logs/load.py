@@ -164,7 +164,8 @@ def _episodes(
         for rows in _stretches(ticks.stretch[trial]):
             blocks = [term.stacked(one[rows]) for term, one in zip(obs, readings, strict=True)]
             yield Episode(
-                np.concatenate(blocks, axis=1, dtype=np.float32),
+                # Channel by channel in memory, as the logs hold them, which copies fastest.
+                np.concatenate([block.T for block in blocks], dtype=np.float32).T,
                 None if actions is None else actions[rows].astype(np.float32),
             )
 

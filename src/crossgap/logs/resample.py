@@ -128,31 +128,31 @@ def _join(
     held, loop_dt = _held_actions(leader, actions, dt) if commanding else (None, None)
     own_ticks = bool(commanding) and (step is None or step * _OVERSAMPLED > dt)
 
-    times, lead_rows = [np.zeros(0)], [np.zeros(0, int)]
+    # Slices where possible: most logs come back row for row, and need no copy.
+    times: list[Column] = []
+    picks: list[slice | np.ndarray] = []
     slack = clock.rounding(spans)
     margins = np.array([-slack, slack])
     for start, end in spans:
-        rows = np.arange(*np.searchsorted(lead, np.add(margins, (start, end))))
-        if own_ticks or held is not None:
-            rows = rows if held is None else rows[held[rows]]
-        elif stride := _stride(lead[rows], dt):
-            rows = rows[::stride]
+        first, last = np.searchsorted(lead, np.add(margins, (start, end)))
+        if held is not None:
+            picks.append(first + np.flatnonzero(held[first:last]))
+        elif stride := 1 if own_ticks else _stride(lead[first:last], dt):
+            picks.append(slice(first, last, stride))
         else:
             limits.refuse_past(limits.VALUES, (end - start + slack) / dt, f"ticks in {place}")
             times.append(start + dt * np.arange((end - start + slack) // dt + 1))
-            lead_rows.append(clock.latest(lead, times[-1]))
+            picks.append(clock.latest(lead, times[-1]))
             continue
-        times.append(lead[rows])
-        lead_rows.append(rows)
+        times.append(lead[picks[-1]])
 
-    time = np.concatenate(times)
+    time = _joined(times)
     channels: dict[str, Column] = {}
     for stream in streams:
-        rows = np.concatenate(lead_rows) if stream is leader else clock.latest(_time(stream), time)
-        # Most logs come back row for row, and need no copy.
-        every = len(rows) == len(stream) and np.array_equal(rows, np.arange(len(rows)))
-        channels |= stream.channels if every else stream.rows(rows).channels
-    stretch = np.repeat(np.arange(len(times)), [len(part) for part in times])
+        parts = picks if stream is leader else [clock.latest(_time(stream), time)]
+        for name, values in stream.channels.items():
+            channels[name] = _joined([values[part] for part in parts])
+    stretch = np.repeat(np.arange(len(times), dtype=np.int32), [len(part) for part in times])
     findings.count("Dropouts that end an episode", place, max(len(spans) - 1, 0))
     lost = max(len(s) - np.diff(np.searchsorted(_time(s), spans + margins)).sum() for s in live)
     findings.count("Rows left out because another channel was silent", place, lost)
@@ -162,6 +162,10 @@ def _join(
     elif step and step > _OVERSAMPLED * dt:
         findings.add("Readings come slower than the policy's period, so values repeat", place)
     return Ticks(time, channels, stretch, loop_dt)
+
+
+def _joined(parts: list[Column]) -> Column:
+    return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0), *parts])
 
 
 def _time(stream: Stream) -> Column:

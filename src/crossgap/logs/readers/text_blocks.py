@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-BLOCK_BYTES = 4 * 2**20
+BLOCK_BYTES = 16 * 2**20
 _WORKERS = min(4, os.cpu_count() or 1)
 
 
