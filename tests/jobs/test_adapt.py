@@ -89,7 +89,8 @@ def test_the_papers_recipe_runs_at_a_small_size(waves_task, adapt):
     examples = adapt(method=functools.partial(by_translation, translator=small)).candidate.examples
     before, after, _ = (np.diff(windows, axis=1).std(axis=(0, 1)) for windows in examples)
     assert examples.after.shape[1] == 100
-    assert after[0] > 1.5 * before[0] and after[1] == before[1]
+    assert after[0] > 1.5 * before[0]
+    np.testing.assert_array_equal(examples.after[..., 1:], examples.before[..., 1:])
 
 
 def test_a_drop_in_keeps_the_experts_tensors_and_says_its_cost(adapt):

@@ -27,7 +27,6 @@ BATCH = 64
 class Run(NamedTuple):
     episode: Episode
     total_reward: float
-    terminated: bool
 
 
 def episode_seeds(seed: int, count: int, purpose: str) -> list[int]:
@@ -92,11 +91,7 @@ def _run_wave(simulator: Simulator, behaviour: Behaviour, seeds: Sequence[int]) 
     act, obs = behaviour(padded.tolist()), simulator.reset(padded, live)
     readings: list[np.ndarray] = []
     actions: list[np.ndarray] = []
-    lengths, totals, terminated = (
-        np.zeros(len(live), int),
-        np.zeros(len(live)),
-        np.zeros(len(live), bool),
-    )
+    lengths, totals = np.zeros(len(live), int), np.zeros(len(live))
     while live.any() and len(readings) < MAX_STEPS:
         action = np.clip(act(obs), simulator.spec.low, simulator.spec.high).astype(np.float32)
         if not (np.isfinite(obs[live]).all() and np.isfinite(action[live]).all()):
@@ -109,7 +104,6 @@ def _run_wave(simulator: Simulator, behaviour: Behaviour, seeds: Sequence[int]) 
         step = simulator.step(action)
         lengths += live
         totals += np.where(live, step.reward, 0)
-        terminated |= live & step.terminated
         live = live & ~(step.terminated | step.truncated)
         obs = np.where(live[:, None], step.obs, obs)
     all_obs, all_act = np.stack(readings, axis=1), np.stack(actions, axis=1)
@@ -119,4 +113,4 @@ def _run_wave(simulator: Simulator, behaviour: Behaviour, seeds: Sequence[int]) 
             all_act[slot, : lengths[slot]].copy(),
             f"seed {seed}",
         )
-        yield Run(episode, float(totals[slot]), bool(terminated[slot]))
+        yield Run(episode, float(totals[slot]))
