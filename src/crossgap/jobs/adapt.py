@@ -24,7 +24,7 @@ from crossgap.policy.drop_in import drop_in as as_drop_in
 from crossgap.policy.load import PolicySource
 from crossgap.policy.policy import Policy
 from crossgap.report.page import Section, render
-from crossgap.report.text import report_json
+from crossgap.report.text import write_reports
 from crossgap.sim.rollout import BATCH, episode_seeds, exploring, run_episodes
 from crossgap.sim.simulator import Ranges
 from crossgap.sim.source import EnvSource, World
@@ -117,22 +117,18 @@ def adapt(
     candidate = run(problem)
     adapted, spec = candidate.policy or problem.expert, problem.expert.spec
     settings = {
-        **{
-            "policy": policy,
-            "real": real,
-            "env": env,
-            "sim": sim,
-            "method": method,
-            "preset": preset,
-        },
-        **{
-            "drop_in": drop_in,
-            "seed": seed,
-            "dt": spec.dt,
-            "obs": spec.obs,
-            "act": spec.act,
-            "param": param,
-        },
+        "policy": policy,
+        "real": real,
+        "env": env,
+        "sim": sim,
+        "method": method,
+        "preset": preset,
+        "drop_in": drop_in,
+        "seed": seed,
+        "dt": spec.dt,
+        "obs": spec.obs,
+        "act": spec.act,
+        "param": param,
         **(inputs.mapping.to_settings() if inputs.mapping else {}),
     }
     result = Adaptation(
@@ -151,8 +147,7 @@ def adapt(
         with whole_result(out, overwrite) as folder:
             (folder / "policy.onnx").write_bytes(result.model.SerializeToString())
             (folder / "job.toml").write_text(result.job_toml, "utf-8")
-            (folder / "report.json").write_text(report_json(result.figures()), "utf-8")
-            (folder / "report.html").write_text(page, "utf-8")
+            write_reports(folder, result.figures(), page)
     return result
 
 

@@ -96,7 +96,7 @@ def _read(path: Path) -> dict[str, Any]:
         elif name not in FLAGS:
             known = nearest(name, {*FLAGS, *MAPPING_KEYS}, 3)
             raise CrossgapError(f"{path} has an unknown setting {key!r}. The nearest are {known}.")
-        elif FLAGS[name].read is FLAGS["env"].read and not _is_text(
+        elif FLAGS[name].is_text and not _is_text(
             value, many=name in ("real", "sim", "logs", "policy")
         ):
             raise CrossgapError(f"In {path}, {key} must be text in quotes: {FLAGS[name].help}.")
@@ -115,13 +115,13 @@ def _anchored(name: str, value: Any, base: Path) -> Any:
     """The value with its paths made absolute."""
     if name == "env" and isinstance(value, str | Path):
         file, _, factory = str(value).rpartition(":")
-        return f"{_anchored('out', file, base)}:{factory}" if file.endswith(".py") else str(value)
+        return f"{_absolute(file, base)}:{factory}" if file.endswith(".py") else str(value)
     if name not in FLAGS or not FLAGS[name].is_path:
         return value
     if isinstance(value, list | tuple):
         return [_anchored(name, part, base) for part in value]
-    return (
-        os.path.normpath(base.resolve() / Path(value).expanduser())
-        if isinstance(value, str | Path)
-        else value
-    )
+    return _absolute(value, base) if isinstance(value, str | Path) else value
+
+
+def _absolute(path: str | Path, base: Path) -> str:
+    return os.path.normpath(base.resolve() / Path(path).expanduser())

@@ -12,7 +12,7 @@ from crossgap.jobs.inputs import bound
 from crossgap.policy.load import PolicySource, load_policy
 from crossgap.report.page import Section, render
 from crossgap.report.panels import BLUE, GREEN, GREY, ORANGE, add_legend, panels
-from crossgap.report.text import aligned, report_json
+from crossgap.report.text import aligned, write_reports
 from crossgap.sim.rollout import BATCH, episode_seeds, following, run_episodes
 from crossgap.sim.simulator import Ranges
 from crossgap.sim.source import EnvSource, open_env
@@ -104,12 +104,9 @@ def evaluate(
         scores.append(Score(name, np.array([run.total_reward for run in runs]), steps))
     result = Evaluation(scores)
     if out:
+        best = max(scores, key=lambda score: score.total_reward.mean)
+        verdict = f"{best.name} has the highest mean return: {best.total_reward}."
+        page = render("crossgap evaluate", [verdict], [result.section("Returns")])
         with whole_result(out, overwrite) as folder:
-            (folder / "report.json").write_text(
-                report_json({"policies": result.figures()}), "utf-8"
-            )
-            best = max(scores, key=lambda score: score.total_reward.mean)
-            verdict = f"{best.name} has the highest mean return: {best.total_reward}."
-            page = render("crossgap evaluate", [verdict], [result.section("Returns")])
-            (folder / "report.html").write_text(page, "utf-8")
+            write_reports(folder, {"policies": result.figures()}, page)
     return result

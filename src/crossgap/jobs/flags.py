@@ -18,6 +18,10 @@ class Flag(NamedTuple):
     read: Callable[[Any], Any] = _as_given
     is_path: bool = False
 
+    @property
+    def is_text(self) -> bool:
+        return self.read is _as_given
+
 
 def _whole(least: int, most: int) -> Callable[[Any], int]:
     def read(value: Any) -> int:

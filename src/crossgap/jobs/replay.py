@@ -21,7 +21,7 @@ from crossgap.policy.load import PolicySource
 from crossgap.policy.mismatch import AGREES, Cause, explain
 from crossgap.report.page import render
 from crossgap.report.replay_plots import actions_section, readings_section
-from crossgap.report.text import report_json
+from crossgap.report.text import write_reports
 from crossgap.work.results import ensure_free, whole_result
 
 if TYPE_CHECKING:
@@ -164,8 +164,7 @@ def replay(
         page = render("crossgap replay", result.verdict(), sections)
         report = {"problems": result.problems, **dataclasses.asdict(result)}
         with whole_result(Path(out), overwrite) as folder:
-            (folder / "report.html").write_text(page, encoding="utf-8")
-            (folder / "report.json").write_text(report_json(report), encoding="utf-8")
+            write_reports(folder, report, page)
     return result
 
 

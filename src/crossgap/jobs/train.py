@@ -13,7 +13,7 @@ from crossgap.learn.ppo import ppo
 from crossgap.policy.policy import Policy
 from crossgap.report.page import Section, render
 from crossgap.report.panels import BLUE, panels
-from crossgap.report.text import report_json
+from crossgap.report.text import write_reports
 from crossgap.sim.rollout import BATCH, episode_seeds, following_network, run_episodes
 from crossgap.sim.simulator import Ranges
 from crossgap.sim.source import EnvSource, open_env
@@ -80,8 +80,7 @@ def train(
                 "return": result.total_reward._asdict(),
                 "curve": curve,
             }
-            (folder / "report.json").write_text(report_json(figures), "utf-8")
-            (folder / "report.html").write_text(_page(result), "utf-8")
+            write_reports(folder, figures, _page(result))
     return result
 
 

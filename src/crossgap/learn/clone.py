@@ -10,10 +10,12 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from crossgap.learn.initial import new_mlp
 from crossgap.learn.supervised import fit
 from crossgap.logs.windows import histories
+from crossgap.policy.episodes import Rows
 from crossgap.policy.mlp import Clip, Mlp, Rescale
 from crossgap.policy.policy import Policy
 from crossgap.policy.read_mlp import read_mlp
 from crossgap.policy.student import Estimator
+from crossgap.stats.ridge import ridge
 
 STEPS, BATCH = 1500, 256
 TUNING_RATE, FRESH_RATE = 5e-4, 2e-3
@@ -21,8 +23,6 @@ HIDDEN = (128, 128)
 RIDGE = 1e-3
 # Keeps the estimate near the clean reading where the action does not depend on it.
 READING_WEIGHT = 0.1
-
-Rows = Float[np.ndarray, "rows width"]
 
 
 class Lessons(NamedTuple):
@@ -136,9 +136,7 @@ def _filters(history: Rows, clean: Rows, gapped: Bool[np.ndarray, " obs"]) -> Es
         own, target = past[:, :, channel].astype(float), clean[:, channel].astype(float)
         centres[channel], levels[channel] = own[:, 0].mean(), target.mean()
         terms = np.c_[own[:, 0] - centres[channel], own[:, 1:] - own[:, :1]]
-        moments = terms.T @ terms
-        moments += np.diag(RIDGE * np.diag(moments) + 1e-12)
-        weights = np.linalg.solve(moments, terms.T @ (target - levels[channel] - terms[:, 0]))
+        weights = ridge(terms, target - levels[channel] - terms[:, 0], RIDGE)
         taps[:, channel] = [1 + weights[0] - weights[1:].sum(), *weights[1:]]
     arrays = (np.tile(-centres, len(taps)), taps.ravel(), levels, np.ones(len(gapped)))
     offset, scale, level, unit = (jnp.asarray(array, jnp.float32) for array in arrays)

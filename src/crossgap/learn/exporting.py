@@ -7,7 +7,8 @@ import numpy as np
 from jaxtyping import Array
 
 from crossgap.channels import Spec
-from crossgap.learn.clone import Rows, Student
+from crossgap.learn.clone import Student
+from crossgap.policy.episodes import Rows
 from crossgap.policy.export import check_export, export
 from crossgap.policy.join import prepend
 from crossgap.policy.mlp import Mlp

@@ -12,12 +12,10 @@ from crossgap.sim.simulator import Simulator, Step
 from crossgap.sim.source import World
 
 
-def positions(
-    aliases: Sequence[Sequence[str]], offered: Sequence[str], kind: str, owner: str
-) -> list[int]:
+def positions(aliases: Sequence[Sequence[str]], offered: Sequence[str], kind: str) -> list[int]:
     """Where a policy's channels are among those `offered`. Each alias names all of them.
 
-    Names that have nothing in common with the owner's are other words for the same channels.
+    Names that have nothing in common with the environment's are other words for the same channels.
     """
     for names in aliases:
         # `obs.0` and `obs.1` of another task are not the first two of this one's.
@@ -33,14 +31,14 @@ def positions(
     names = aliases[-1]
     if len(names) != len(offered) and not 0 < len(set(names) & set(offered)) < len(names):
         raise CrossgapError(
-            f"The policy has {len(names)} {kind}, but {owner} has {len(offered)}. Check that the "
-            "policy was trained there."
+            f"The policy has {len(names)} {kind}, but the environment has {len(offered)}. "
+            "Check that the policy was trained there."
         )
     for index, name in enumerate(names):
         if name in offered and (len(names) != len(offered) or offered[index] != name):
             missing = next(name for name in names if name not in offered)
             raise CrossgapError(
-                f"The policy's {kind} include {missing!r}, which {owner} does not have. "
+                f"The policy's {kind} include {missing!r}, which the environment does not have. "
                 f"The nearest are {nearest(missing, offered)}; name them with --obs and --act."
             )
     return list(range(len(names)))
@@ -66,8 +64,8 @@ class _Reordered:
 def bind(world: World, trained: Spec, named: Spec) -> World:
     """`trained` has the names in the policy's own metadata, and `named` those in use now."""
     own = world.spec
-    readings = positions([trained.obs, named.obs], own.obs, "inputs", "the environment")
-    actions = positions([trained.act, named.act], own.act, "actions", "the environment")
+    readings = positions([trained.obs, named.obs], own.obs, "inputs")
+    actions = positions([trained.act, named.act], own.act, "actions")
     if len(actions) != len(own.act):
         raise CrossgapError(
             f"The policy gives {len(actions)} actions, but the environment takes {len(own.act)}. "

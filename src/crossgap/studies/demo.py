@@ -11,7 +11,7 @@ from crossgap.jobs.evaluate import Evaluation, evaluate
 from crossgap.jobs.train import train
 from crossgap.logs.write import write_logs
 from crossgap.report.page import render
-from crossgap.report.text import report_json
+from crossgap.report.text import write_reports
 from crossgap.work.results import ensure_free, whole_result
 
 SIMULATOR, RIG = "crossgap/Cutting-v0", "crossgap/CuttingRig-v0"
@@ -88,6 +88,5 @@ def demo(
             }
             (folder / "job.toml").write_text(resolved_toml(settings), "utf-8")
             figures = adaptation.figures() | {"policies": result.evaluation.figures()}
-            (folder / "report.json").write_text(report_json(figures), "utf-8")
-            (folder / "report.html").write_text(page, "utf-8")
+            write_reports(folder, figures, page)
     return result

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from crossgap.logs.windows import Windows
+from crossgap.stats.ridge import ridge
 
 PerChannel = Float[np.ndarray, " obs"]
 
@@ -87,12 +88,11 @@ def _surprise(sim: Windows, real: Windows) -> tuple[PerChannel, PerChannel]:
             [known[:, 1:-1], known[:, :-2], np.ones_like(known[:, 2:, :1])], axis=2
         )
 
-    terms = past(sim).reshape(-1, past(sim).shape[2])
-    moments = terms.T @ terms
-    moments += np.diag(1e-9 * np.diag(moments) + 1e-12)
-    model = np.linalg.solve(moments, terms.T @ sim.obs[:, 2:].reshape(len(terms), -1))
-    sim_errors, real_errors = (side.obs[:, 2:] - past(side) @ model for side in (sim, real))
-    return _size(sim_errors), _size(real_errors)
+    terms, following = past(sim), sim.obs[:, 2:]
+    model = ridge(
+        terms.reshape(-1, terms.shape[2]), following.reshape(-1, following.shape[2]), 1e-9
+    )
+    return _size(following - terms @ model), _size(real.obs[:, 2:] - past(real) @ model)
 
 
 def _by_stage(windows: Windows) -> tuple[Float[np.ndarray, "stages obs"], PerChannel]:
