@@ -1,0 +1,1 @@
+"""The humanoid NICO, which reaches for a cylinder on a table."""
