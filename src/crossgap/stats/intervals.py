@@ -19,6 +19,12 @@ class Interval(NamedTuple):
     def text(self, form: str) -> str:
         return f"{form} ({form} to {form})".format(*self)
 
+    def brief(self, form: str = "{:.0%}") -> str:
+        """The mean alone without an interval, as for a single seed. NaN is a share of nothing."""
+        if math.isnan(self.mean):
+            return "no gap"
+        return self.text(form) if math.isfinite(self.low) else form.format(self.mean)
+
 
 def mean_interval(values: ArrayLike) -> Interval:
     """Student's t interval. For paired trials, pass their differences."""

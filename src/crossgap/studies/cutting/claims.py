@@ -22,10 +22,14 @@ class Outcome(NamedTuple):
     tested: int
 
     @property
+    def holds(self) -> bool:
+        return 2 * self.held > self.tested
+
+    @property
     def verdict(self) -> str:
         if not self.tested:
             return "Not tested"
-        word = "Held" if 2 * self.held > self.tested else "Did not hold"
+        word = "Held" if self.holds else "Did not hold"
         return f"{word}: true in {self.held} of {self.tested}"
 
 

@@ -1,7 +1,6 @@
 """The study's replications as a verdict, tables and the paper's figures."""
 
 import functools
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -60,13 +59,13 @@ class CuttingFindings:
         ]
         tested = [one for one in outcomes(self.seeds) if one.tested]
         said = [
-            f"auto closes {_text(self.closed('auto'))} of the gap, style "
-            f"{_text(self.closed('style'))}, and style as published "
-            f"{_text(self.closed('style_paper'))}.",
+            f"auto closes {self.closed('auto').brief()} of the gap, style "
+            f"{self.closed('style').brief()}, and style as published "
+            f"{self.closed('style_paper').brief()}.",
             f"Of the gap, auto leaves {'; '.join(left)}. Each is beside the best of the paper's "
             "four methods.",
             f"Of {len(tested)} claims of the paper that were tested, "
-            f"{sum(2 * one.held > one.tested for one in tested)} held. The rig is a simulated "
+            f"{sum(one.holds for one in tested)} held. The rig is a simulated "
             "stand-in for the paper's robot.",
         ]
         if small := [f"{c}, seed {s.seed}" for s in self.seeds for c in CASES if not s.counts(c)]:
@@ -106,11 +105,11 @@ class CuttingFindings:
     def sections(self) -> list[Section]:
         first, names = self.seeds[0], (*STRATEGIES, "oracle")
         returns = [["Policy", *CASES]] + [
-            [n, *(_text(self.over_seeds(Replication.mean_return, n, c), "{:.2f}") for c in CASES)]
+            [n, *(self.over_seeds(Replication.mean_return, n, c).brief("{:.2f}") for c in CASES)]
             for n in names
         ]
         reuse = [["Policy", "Return"]] + [
-            [n, _text(self.over_seeds(Replication.mean_return, n, OTHER_SENSOR), "{:.2f}")]
+            [n, self.over_seeds(Replication.mean_return, n, OTHER_SENSOR).brief("{:.2f}")]
             for n in ("expert", NEW_ENCODER, SAVED_ENCODER)
         ]
         tests, *evidence = self.comparison.sections()
@@ -162,7 +161,7 @@ class CuttingFindings:
             table.append(
                 [
                     name,
-                    *(_text(self.closed(name, case)) for case in (*CASES, None)),
+                    *(self.closed(name, case).brief() for case in (*CASES, None)),
                     f"{self.over_seeds(Replication.jerk, name).mean:.1%}",
                     f"{np.mean(used):.0%}" if pairs else "",
                 ]
@@ -207,9 +206,3 @@ def _trial_figures(one: Replication) -> list[Section]:
     ]
     paths = trial_plots.tool_paths(one.cases["curved"])
     return [*traces, Section("Figure 9: tool paths on curved plates", text, figure=paths)]
-
-
-def _text(interval: Interval, form: str = "{:.0%}") -> str:
-    if math.isnan(interval.mean):
-        return "no gap"
-    return interval.text(form) if math.isfinite(interval.low) else form.format(interval.mean)

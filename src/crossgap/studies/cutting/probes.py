@@ -29,11 +29,12 @@ def sizes(inputs: Inputs, _: Path) -> list[dict[str, float]]:
     pairs += [(paper.window, one) for one in plan.latents]
     pooled = np.concatenate([episode.obs for episode in (*problem.sim, *problem.real)])
     centre, spread, found = pooled.mean(axis=0), pooled.std(axis=0), []
+    content = inputs.content()
     for window, latent in dict.fromkeys(pairs):
         rng = np.random.default_rng(inputs.seed)
         taught, unseen, real = (
             (sample_windows(side, window, WINDOWS, rng).obs - centre) / spread
-            for side in (problem.sim, inputs.content(), problem.real)
+            for side in (problem.sim, content, problem.real)
         )
         vae = train_vae(taught, plan.translator(MAIN["style"]).size._replace(latent=latent), rng)
         encoder = vae.encoder(taught)

@@ -1,7 +1,6 @@
 """The benchmark's trials as a verdict, tables and plots."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -56,7 +55,7 @@ class Transfer:
     def verdict(self) -> list[str]:
         said = ["No task's gap is large enough to count, so there is no mean."]
         if self.counted:
-            mean = {row: _share(self.closed(row, self.counted)) for row in COMPARED}
+            mean = {row: self.closed(row, self.counted).brief() for row in COMPARED}
             worst = min(self.counted, key=lambda task: self.closed("auto", [task]).mean)
             said = [
                 f"auto closes {mean['auto']} of the gap, on average over "
@@ -119,7 +118,7 @@ class Transfer:
 
     def _overview(self) -> list[list[str]]:
         def line(title: str, tasks: Sequence[str]) -> list[str]:
-            return [title, *(_share(self.closed(row, tasks)) for row in COMPARED)]
+            return [title, *(self.closed(row, tasks).brief() for row in COMPARED)]
 
         table = [["Task", *(ROWS[row] for row in COMPARED)]]
         for task in self.tasks:
@@ -141,7 +140,7 @@ class Transfer:
                     title,
                     str(mean_interval(returns) if len(trials) > 1 else trials[0].total_reward),
                     "" if row == "expert" else str(min(one.gain for one in trials)),
-                    _share(max(falls)) if falls else "",
+                    max(falls).brief() if falls else "",
                     f"{sum(changed)} of {len(changed)}" if changed else "",
                     f"{np.median(seconds):.0f}" if seconds else "",
                 ]
@@ -161,9 +160,3 @@ class Transfer:
         )
         table = [("Task", "Method", "Seed", "Episodes", "Message"), *rows]
         return [Section("Refusals", "Each is scored as the expert.", table)] if rows else []
-
-
-def _share(interval: Interval) -> str:
-    if math.isnan(interval.mean):
-        return "no gap"
-    return interval.text("{:.0%}") if math.isfinite(interval.low) else f"{interval.mean:.0%}"
