@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from crossgap.errors import CrossgapError
 
 if TYPE_CHECKING:
+    from crossgap import vision
     from crossgap.jobs.adapt import adapt
     from crossgap.jobs.collect import collect
     from crossgap.jobs.compare import compare
@@ -33,12 +34,15 @@ __all__ = [
     "replay",
     "study",
     "train",
+    "vision",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'crossgap' has no attribute {name!r}")
+    if name == "vision":
+        return importlib.import_module("crossgap.vision")
     package = "studies" if name in ("demo", "study") else "jobs"
     module = importlib.import_module(f"crossgap.{package}.{name}")
     return importlib.import_module("crossgap.jobs.config").configurable(getattr(module, name))

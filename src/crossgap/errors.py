@@ -1,7 +1,8 @@
 """Mistakes that a user can mend."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class CrossgapError(Exception):
@@ -13,3 +14,15 @@ def nearest(name: str, known: Iterable[str], count: int = 5) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     matches = difflib.get_close_matches(name.casefold(), by_folded, n=count, cutoff=0.0)
     return ", ".join(repr(by_folded[match]) for match in matches)
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Answer a missing package with the line that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise CrossgapError(
+            f"This needs {error.name}, from the extra `{extra}`. In crossgap's folder, run: "
+            f"pip install '.[{extra}]'"
+        ) from error

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-import crossgap
 from crossgap.channels import Spec
-from crossgap.cli.main import COMMANDS, main
+from crossgap.cli.main import COMMANDS, function_of, main
 
 ROOT = Path(__file__).parents[2]
 
@@ -25,7 +24,7 @@ def report(folder):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_the_flags_of_its_function(name):
-    parameters = set(inspect.signature(getattr(crossgap, name)).parameters)
+    parameters = set(inspect.signature(function_of(name)).parameters)
     assert parameters - {"config", "mapping", "readers"} == set(COMMANDS[name].flags.split())
 
 

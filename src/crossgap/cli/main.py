@@ -1,10 +1,11 @@
 """The `crossgap` command: a thin shell over the Python function of the same name."""
 
 import argparse
+import functools
 import os
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import crossgap
 from crossgap.errors import CrossgapError
@@ -51,8 +52,41 @@ COMMANDS = {
     "compare": Command(
         "test whether groups differ, in a table of trials", "table group metrics by out overwrite"
     ),
+    "vision init": Command(
+        "write a scene around a part's mesh",
+        "mesh units table_size symmetry out overwrite",
+        "out/scene",
+    ),
+    "vision calibrate": Command(
+        "fit a scene's camera to four or more known points",
+        "scene points out overwrite",
+        "out/calibrate",
+    ),
+    "vision render": Command(
+        "write randomised images, labels and a contact sheet",
+        "scene count empty photo seed out overwrite",
+        "out/render",
+    ),
+    "vision train": Command(
+        "train a network on renders alone",
+        "scene network option count steps seed out overwrite",
+        "out/vision",
+    ),
+    "vision tune": Command(
+        "search the sizes of the paper's network; a stopped run resumes",
+        "scene trials folds count work seed out overwrite",
+        "out/tune",
+    ),
+    "vision evaluate": Command(
+        "score a model on labelled photos",
+        "model images labels out overwrite",
+        "out/vision-evaluate",
+    ),
+    "vision predict": Command(
+        "write predictions.csv for photos", "model images out overwrite", "out/predict"
+    ),
     "study": Command(
-        "run the cutting paper's experiments, or the benchmark of methods; a stopped run resumes",
+        "run a paper's experiments, or the benchmark of methods; a stopped run resumes",
         "name quick tasks go1 trials work seed seeds out overwrite",
         "out/study",
     ),
@@ -66,11 +100,17 @@ class _Parser(argparse.ArgumentParser):
 
 def parser() -> argparse.ArgumentParser:
     top = _Parser(prog="crossgap", description=(crossgap.__doc__ or "").partition("\n")[0])
-    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    vision = commands.add_parser(
+        "vision", help="from a MuJoCo scene to a network that reads photos"
+    )
+    groups = {"": commands, "vision": vision.add_subparsers(required=True, metavar="COMMAND")}
     for name, command in COMMANDS.items():
-        one = commands.add_parser(
-            name, help=command.help, description=command.help, argument_default=argparse.SUPPRESS
+        group, _, last = name.rpartition(" ")
+        one = groups[group].add_parser(
+            last, help=command.help, description=command.help, argument_default=argparse.SUPPRESS
         )
+        one.set_defaults(command=name)
         for key in command.flags.split():
             flag, spelt = FLAGS[key], f"--{key.replace('_', '-')}"
             text = flag.help + (
@@ -95,12 +135,16 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
+def function_of(name: str) -> Any:
+    return functools.reduce(getattr, name.split(), crossgap)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         given = vars(parser().parse_args(argv))
         name, as_json = given.pop("command"), given.pop("json", False)
         with progress.shown():
-            result = getattr(crossgap, name)(**given, defaults={"out": COMMANDS[name].default_out})
+            result = function_of(name)(**given, defaults={"out": COMMANDS[name].default_out})
         print(result.to_json() if as_json else result.summary(), flush=True)
         if as_json and result.findings:
             print(*result.findings, sep="\n", file=sys.stderr)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from crossgap.errors import CrossgapError
 from crossgap.jobs.compare_columns import NO_SPLIT, Roles, assign_roles
-from crossgap.jobs.compare_table import TableSource, read_table, unread_numbers
 from crossgap.jobs.compare_trials import samples
 from crossgap.jobs.config import resolved_toml
+from crossgap.logs.cells import TableSource, read_table, unread_numbers
 from crossgap.logs.names import quoted
 from crossgap.report import compare_json, compare_text
 from crossgap.report.text import write_reports

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from crossgap.errors import CrossgapError, nearest
-from crossgap.jobs.compare_table import is_numeric
+from crossgap.logs.cells import is_numeric
 from crossgap.logs.names import bind_names, fold, quoted
 
 NO_SPLIT = "none"

@@ -4,7 +4,7 @@ import polars as pl
 
 from crossgap.errors import CrossgapError
 from crossgap.jobs.compare_columns import Roles, is_trial
-from crossgap.jobs.compare_table import labels, numbers
+from crossgap.logs.cells import labels, numbers
 from crossgap.logs.names import fold, quoted
 from crossgap.stats.comparison import Measured
 
@@ -15,7 +15,8 @@ _MOST_SPLITS = 100
 def samples(table: pl.DataFrame, roles: Roles) -> tuple[list[Measured], list[str]]:
     """Each metric in each split, and sentences on what was left out, merged or pooled."""
     notes = []
-    table = table.with_columns(numbers(table[name]) for name in roles.metrics)
+    remedy = "Mend or empty that cell, or name other columns with --metrics."
+    table = table.with_columns(numbers(table[name], remedy) for name in roles.metrics)
     for name in (roles.group, *roles.by):
         column, merges = labels(table[name])
         table = table.with_columns(column).filter(column.is_not_null())

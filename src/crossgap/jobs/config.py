@@ -3,7 +3,6 @@
 import functools
 import inspect
 import os
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -45,6 +44,14 @@ def configurable(job: Callable[..., Result]) -> Callable[..., Result]:
     return run
 
 
+def work_folder(work: str | Path | None, out: Path | None, name: str) -> str | Path | None:
+    """Where a long job keeps its finished parts: by default NAME-work, beside `out`."""
+    work = work or (out and out.resolve().with_name(f"{name}-work"))
+    if out and work and Path(work).resolve().is_relative_to(out.resolve()):
+        raise CrossgapError(f"The work folder {work} is within --out. Give --work another folder.")
+    return work
+
+
 def resolved_toml(settings: Mapping[str, Any]) -> str:
     """Settings that repeat a run from any folder. Those held only in memory are left out."""
     plain = {name: _anchored(name, value, Path.cwd()) for name, value in settings.items()}
@@ -78,13 +85,9 @@ def _checked(name: str, value: Any) -> Any:
 def _read(path: Path) -> dict[str, Any]:
     from crossgap.logs.mapping import MAPPING_KEYS
     from crossgap.logs.mapping import Mapping as FieldMapping
+    from crossgap.logs.settings import read_toml
 
-    try:
-        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise CrossgapError(f"Cannot read --config {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise CrossgapError(f"{path} is not TOML in UTF-8: {error}.") from error
+    written = read_toml(path, "--config")
     settings, mapping = {}, {}
     for key, value in written.items():
         name = key.replace("-", "_")

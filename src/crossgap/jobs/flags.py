@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -62,6 +63,20 @@ def _sizes(value: Any) -> tuple[float, ...]:
     if not sizes or not all(0 <= size < math.inf for size in sizes):
         raise ValueError("a number of 0 or more, or one for each action with commas between them")
     return sizes
+
+
+def _share(value: Any) -> float:
+    if not 0 <= _number(value) <= 1:
+        raise ValueError("a number from 0 to 1")
+    return float(value)
+
+
+def _table(value: Any) -> tuple[float, ...]:
+    parts = re.split(r"[,x×]", value.lower()) if isinstance(value, str) else value
+    sides = tuple(map(_number, parts if isinstance(parts, Iterable) else [parts]))
+    if len(sides) != 2 or not all(0.01 <= side <= 20 for side in sides):
+        raise ValueError("two lengths of 0.01 to 20 metres, such as 0.8,0.6")
+    return sides
 
 
 def _switch(value: Any) -> bool:
@@ -129,9 +144,9 @@ FLAGS = {
         _sizes,
     ),
     "steps": Flag(
-        "steps of training (default: 5 million in JAX, otherwise 1 million)",
+        "steps of training (default: 5 million in JAX, otherwise 1 million; for vision, 6000)",
         "N",
-        _whole(1000, 10**10),
+        _whole(100, 10**10),
     ),
     "episodes": Flag("how many episodes to run (default: 100)", "N", _whole(1, 100_000)),
     "explore": Flag(
@@ -141,17 +156,37 @@ FLAGS = {
     "group": Flag("the column that names the groups (default: strategy, method or so)", "COLUMN"),
     "metrics": Flag("the columns to test (default: all numbers but identifiers)", "a,b", _names),
     "by": Flag("the columns to split by, or none (default: case and task)", "a,b", _names),
-    "name": Flag("which study: cutting or transfer", "NAME"),
+    "name": Flag("which study: cutting, grasping or transfer", "NAME"),
     "quick": Flag("a short run, to try the study out", read=_switch),
     "tasks": Flag("transfer's tasks (default: all)", "a,b", _names),
     "go1": Flag("add the Go1: the folder with go1.xml and policy.onnx", "DIR", is_path=True),
     "trials": Flag(
-        "cutting's trials per material (default: the paper's 3 or 5)", "N", _whole(2, 200)
+        "cutting's trials per material (default: 3 or 5), or those of a search",
+        "N",
+        _whole(2, 1000),
     ),
     "seeds": Flag(
-        "how many seeds, from --seed on (default: 1 for cutting, 3 for transfer)",
+        "how many seeds, from --seed on (default: 1 for cutting, otherwise 3)",
         "N",
         _whole(1, 100),
+    ),
+    "scene": Flag("a scene.toml", "FILE", is_path=True),
+    "mesh": Flag("the part, as an STL or OBJ file with z up", "FILE", is_path=True),
+    "units": Flag("the mesh's units: m, cm, mm or in", "UNIT"),
+    "table_size": Flag("the table's size in metres, along x and y", "X,Y", _table),
+    "symmetry": Flag(
+        "how many yaws look the same (default: measured on the mesh)", "N", _whole(1, 360)
+    ),
+    "points": Flag("known points, as x_m, y_m, z_m, u_px and v_px", "POINTS.csv", is_path=True),
+    "count": Flag("how many images to render", "N", _whole(1, 200_000)),
+    "empty": Flag("the share of images without the object (default: 0)", "SHARE", _share),
+    "photo": Flag("a photo to lay the scene over, to check the camera", "FILE", is_path=True),
+    "network": Flag("default, or paper for the grasping paper's", "NAME"),
+    "folds": Flag("folds of cross-validation (default: 5)", "N", _whole(2, 20)),
+    "model": Flag("the model.onnx of `vision train`", "FILE", is_path=True),
+    "images": Flag("a folder of photos, or one photo", "DIR", is_path=True),
+    "labels": Flag(
+        "a table of file and targets (default: labels.csv by the photos)", "FILE", is_path=True
     ),
     "work": Flag(
         "keeps finished parts for later runs (default: NAME-work, beside --out)",

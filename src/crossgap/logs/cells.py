@@ -1,4 +1,4 @@
-"""A table of trials, from a file or a data frame, and its cells as labels or numbers."""
+"""A small table, from a file or a data frame, and its cells as labels or numbers."""
 
 import os
 import unicodedata
@@ -30,7 +30,7 @@ def read_table(source: TableSource) -> pl.DataFrame:
         frame = _from_file(source) if isinstance(source, str | os.PathLike) else _from_frame(source)
         columns = [_as_text(column) for column in frame if not column.dtype.is_nested()]
         if not any(column.count() for column in columns):
-            raise CrossgapError("It holds no trials. Give it a header, then a row per trial.")
+            raise CrossgapError("It holds no rows. Give it a header, then its rows.")
         return pl.DataFrame(columns).filter(pl.any_horizontal(pl.all().is_not_null()))
 
 
@@ -51,7 +51,7 @@ def unread_numbers(column: pl.Series) -> list[str]:
     ]
 
 
-def numbers(column: pl.Series) -> pl.Series:
+def numbers(column: pl.Series, remedy: str = "Mend that cell.") -> pl.Series:
     """Null where there is no value. Text is refused: dropping "failed" would flatter its group."""
     written = _written(column)
     values = nested.numbers(written)
@@ -60,8 +60,7 @@ def numbers(column: pl.Series) -> pl.Series:
         row = unusable.arg_true()[0]
         raise CrossgapError(
             f"The column {column.name!r} holds {written[row][:40]!r} in row {row + 1} of the "
-            "trials, which is not a finite number. Mend or empty that cell, or name other "
-            "columns with --metrics."
+            f"table, which is not a finite number. {remedy}"
         )
     return values
 
@@ -89,7 +88,7 @@ def _from_file(source: str | os.PathLike[str]) -> pl.DataFrame:
         raise CrossgapError("There is no such file. Give the path of one table, such as a CSV.")
     kind = BY_SUFFIX.get(path.suffix.lower()) if path.suffix else "text"
     if kind not in ("text", "parquet"):
-        raise CrossgapError("compare reads delimited text and Parquet. Save it as CSV.")
+        raise CrossgapError("It must be delimited text or Parquet. Save it as CSV.")
     return text.read_cells(path) if kind == "text" else parquet.read_frame(path, Request())
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import tomllib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, get_args
@@ -18,23 +19,34 @@ _TERM_KEYS = (
 _MOST_HISTORY = 1000
 
 
-class Table:
-    """A table of job.toml that says where it is when one of its values is wrong."""
+def read_toml(path: Path, flag: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise CrossgapError(f"Cannot read {flag} {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise CrossgapError(f"{path} is not TOML in UTF-8: {error}.") from error
 
-    def __init__(self, values: Any, where: str, keys: Collection[str]) -> None:
-        self.values, self.where = values, where
+
+class Table:
+    """A table of a TOML file that says where it is when one of its values is wrong."""
+
+    def __init__(
+        self, values: Any, where: str, keys: Collection[str], file: str = "job.toml"
+    ) -> None:
+        self.values, self.where, self.file = values, where, file
         if not isinstance(values, dict):
-            raise CrossgapError(f"In job.toml, {where} must be a table, not {values!r}.")
+            raise CrossgapError(f"In {file}, {where} must be a table, not {values!r}.")
         for key in values.keys() - set(keys):
             raise CrossgapError(
-                f"In job.toml, {where} has the unknown key {key!r}. "
+                f"In {file}, {where} has the unknown key {key!r}. "
                 f"The nearest valid keys are {nearest(key, keys, 3)}."
             )
 
     def require(self, holds: object, key: str, what: str) -> None:
         if not holds:
             found = f", not {self.values[key]!r}" if key in self.values else ""
-            raise CrossgapError(f"In job.toml, `{key}` of {self.where} must be {what}{found}.")
+            raise CrossgapError(f"In {self.file}, `{key}` of {self.where} must be {what}{found}.")
 
     def text(self, key: str, choices: Collection[str] = ()) -> Any:
         value = self.values.get(key)
@@ -52,6 +64,13 @@ class Table:
         valid = all(isinstance(one, int | float) and not math.isnan(one) for one in numbers)
         self.require(valid, key, "a number or a list of numbers")
         return tuple(map(float, numbers))
+
+    def vector(self, key: str, length: int, what: str) -> tuple[float, ...]:
+        """Finite numbers, or none if the key is absent."""
+        numbers = self.numbers(key)
+        valid = len(numbers) == length and all(map(math.isfinite, numbers))
+        self.require(valid or key not in self.values, key, what)
+        return numbers
 
     def count(self, key: str, most: int) -> int | None:
         value = self.values.get(key)

@@ -84,7 +84,7 @@ class Term:
     def run_transform(self, log: "TransformLog") -> Block:
         try:
             with np.errstate(all="ignore"):  # a NaN is reported later, with its time
-                values = np.asarray(_function(str(self.transform))(log), dtype=float)
+                values = np.asarray(function_in_file(str(self.transform))(log), dtype=float)
         except CrossgapError:
             raise
         except Exception as error:
@@ -159,7 +159,8 @@ class TransformLog(Mapping[str, np.ndarray]):
         return len(self._channels)
 
 
-def _function(reference: str) -> Callable[[TransformLog], Any]:
+def function_in_file(reference: str) -> Callable[..., Any]:
+    """`reference` is path/to/file.py:name."""
     path, _, name = reference.rpartition(":")
     functions = _run_file(path, Path(path).stat().st_mtime_ns)
     if name not in functions:

@@ -1,5 +1,6 @@
 """`crossgap study`: run an experiment, keeping its finished parts so that a later run resumes."""
 
+import importlib
 import inspect
 import tempfile
 from collections.abc import Callable, Sequence
@@ -9,12 +10,10 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from crossgap.errors import CrossgapError
-from crossgap.jobs.config import resolved_toml
+from crossgap.errors import CrossgapError, needing
+from crossgap.jobs.config import resolved_toml, work_folder
 from crossgap.report.page import Section, render
 from crossgap.report.text import write_reports
-from crossgap.studies.cutting.run import cutting
-from crossgap.studies.transfer.run import transfer
 from crossgap.work.results import ensure_free, whole_result
 
 
@@ -26,7 +25,7 @@ class Findings(Protocol):
     def trials(self) -> pl.DataFrame: ...
 
 
-STUDIES: dict[str, Callable[..., Findings]] = {"cutting": cutting, "transfer": transfer}
+STUDIES = ("cutting", "grasping", "transfer")  # each is crossgap.studies.NAME.run.NAME
 
 
 @dataclass(frozen=True)
@@ -56,18 +55,19 @@ def study(
     if name not in STUDIES:
         cause = f"There is no study {name!r}" if name else "study needs a name"
         raise CrossgapError(f"{cause}. Choose from: {', '.join(STUDIES)}.")
+    with needing("studies"):
+        module = importlib.import_module(f"crossgap.studies.{name}.run")
+    run: Callable[..., Findings] = getattr(module, name)
     given = dict(tasks=tasks, go1=go1, trials=trials, seeds=seeds)
     given = {key: value for key, value in given.items() if value is not None}
-    if foreign := given.keys() - inspect.signature(STUDIES[name]).parameters:
+    if foreign := given.keys() - inspect.signature(run).parameters:
         raise CrossgapError(f"study {name} has no use for --{min(foreign)}. Leave it out.")
     out = ensure_free(out, overwrite)
-    work = work or (out and out.resolve().with_name(f"{name}-work"))
-    if out and work and Path(work).resolve().is_relative_to(out.resolve()):
-        raise CrossgapError(f"The work folder {work} is within --out. Give --work another folder.")
+    work = work_folder(work, out, name)
     with tempfile.TemporaryDirectory() as scratch:
         # A quick run's short training must not stand in for a full run's.
         folder = Path(work or scratch, "quick" if quick else "")
-        findings = STUDIES[name](work=folder, quick=quick, seed=seed, **given)
+        findings = run(work=folder, quick=quick, seed=seed, **given)
     if out:
         settings = dict(name=name, quick=quick, work=work, seed=seed, **given)
         page = render(f"crossgap study {name}", findings.verdict(), findings.sections())

@@ -30,7 +30,9 @@ class Hands(NamedTuple):
     @property
     def angle(self) -> Float[np.ndarray, " poses"]:
         """Between the axes of this quaternion and the baseline's, whatever their signs."""
-        axes = self.quaternion[:, 1:] / np.linalg.norm(self.quaternion[:, 1:], axis=1, keepdims=True)
+        axes = self.quaternion[:, 1:] / np.linalg.norm(
+            self.quaternion[:, 1:], axis=1, keepdims=True
+        )
         return np.degrees(np.arccos(np.minimum(np.abs(axes @ _baseline_axis()), 1)))
 
     @property
@@ -58,11 +60,15 @@ def hands(angles: Float[np.ndarray, "poses 6"]) -> Hands:
     return Hands(*np.split(found, [3, 7], axis=1))
 
 
+def any_poses(count: int, rng: np.random.Generator) -> Float[np.ndarray, "count 6"]:
+    low, high = np.transpose(list(RANGES.values()))
+    return rng.uniform(low, high, (count, len(RANGES)))
+
+
 def sample(rng: np.random.Generator) -> dict[str, float]:
     """A valid pose, and the place on the table under its palm."""
     while True:
-        angles = rng.uniform(*np.transpose(list(RANGES.values())), (4, 6))
-        drawn = hands(angles)
+        drawn = hands(angles := any_poses(4, rng))
         for pose, (x, y, _) in zip(angles[drawn.valid], drawn.palm[drawn.valid], strict=True):
             return {**dict(zip(RANGES, pose, strict=True)), "x_m": x, "y_m": y}
 

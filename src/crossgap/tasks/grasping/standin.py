@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import cv2
+import mitsuba
 import mujoco
 import numpy as np
 from jaxtyping import Float, UInt8
 from scipy.spatial.transform import Rotation
 
-from crossgap.errors import CrossgapError
 from crossgap.perception.lens import Lens, Pose
 from crossgap.perception.stage import Posed, Stage
 
@@ -30,26 +30,24 @@ def photos(
     stage: Stage, lens: Lens, rngs: Sequence[np.random.Generator], empty: bool
 ) -> tuple[UInt8[np.ndarray, "photos height width 3"], Float[np.ndarray, "photos targets"]]:
     """`lens` is the one that the scene believes in."""
-    try:
-        import mitsuba
-    except ImportError:
-        raise CrossgapError("This study needs Mitsuba. Run: pip install 'crossgap[studies]'") from None
     mitsuba.set_variant("scalar_rgb")
     rays = lens.all_rays().reshape(-1, 3) / (FOCAL, FOCAL, 1)
     where = _PINHOLE.project(rays).reshape(lens.height, lens.width, 2).astype(np.float32)
-    materials, images, targets = _materials(mitsuba), [], []
+    materials, images, targets = _materials(), [], []
     for rng in rngs:
         posed = stage.posed({**stage.draw(rng).values, **HEAD})
         scene = mitsuba.load_dict(
             {
                 "type": "scene",
                 "integrator": {"type": "path", "max_depth": 3},
-                "sensor": _sensor(mitsuba, _wrong_camera(posed, rng)),
-                **_lights(mitsuba, rng),
-                **_shapes(mitsuba, stage, materials, empty),
+                "sensor": _sensor(_wrong_camera(posed, rng)),
+                **_lights(rng),
+                **_shapes(stage, materials, empty),
             }
         )
-        light = np.array(mitsuba.render(scene, spp=SAMPLES, seed=int(rng.integers(2**31))))
+        light = np.array(
+            mitsuba.render(scene, spp=SAMPLES, seed=mitsuba.UInt32(rng.integers(2**31)))
+        )
         images.append(_developed(cv2.remap(light, where, None, cv2.INTER_LINEAR), rng))
         targets.append(stage.targets(posed))
     return np.array(images), np.array(targets)
@@ -61,7 +59,7 @@ def _wrong_camera(posed: Posed, rng: np.random.Generator) -> Pose:
     return Pose(position + rotation @ SHIFT_M, rotation @ turn)
 
 
-def _sensor(mitsuba: Any, camera: Pose) -> dict[str, Any]:
+def _sensor(camera: Pose) -> dict[str, Any]:
     lens = _PINHOLE
     return {
         "type": "perspective",
@@ -70,15 +68,22 @@ def _sensor(mitsuba: Any, camera: Pose) -> dict[str, Any]:
         "principal_point_offset_y": 0.5 - (lens.cy + 0.5) / lens.height,
         "near_clip": 0.005,
         "sampler": {"type": "ldsampler", "sample_count": SAMPLES},
-        "to_world": _placed(mitsuba, camera.position, camera.rotation * _TO_MITSUBA),
-        "film": {"type": "hdrfilm", "width": lens.width, "height": lens.height, "rfilter": {"type": "tent"}},
+        "to_world": _placed(camera.position, camera.rotation * _TO_MITSUBA),
+        "film": {
+            "type": "hdrfilm",
+            "width": lens.width,
+            "height": lens.height,
+            "rfilter": {"type": "tent"},
+        },
     }
 
 
-def _lights(mitsuba: Any, rng: np.random.Generator) -> dict[str, Any]:
+def _lights(rng: np.random.Generator) -> dict[str, Any]:
     """A warm lamp overhead, a cold window at the side, and daylight that comes and goes."""
 
-    def panel(place: tuple[float, ...], side: float, radiance: np.ndarray, weight: int) -> dict[str, Any]:
+    def panel(
+        place: tuple[float, ...], side: float, radiance: np.ndarray, weight: int
+    ) -> dict[str, Any]:
         facing = mitsuba.ScalarTransform4f().look_at(place, (0.3, 0, 0.56), (1, 0, 0))
         emitter = {"type": "area", "radiance": _rgb(radiance), "sampling_weight": weight}
         return {"type": "rectangle", "to_world": facing.scale(side), "emitter": emitter}
@@ -87,19 +92,29 @@ def _lights(mitsuba: Any, rng: np.random.Generator) -> dict[str, Any]:
     return {
         "lamp": panel((0.9, -0.5, 2.3), 0.3, np.array([13, 11, 8]), 2),
         "window": panel((0.5, 1.8, 1.3), 0.5, day * np.array([5, 6, 8]), 1),
-        "room": {"type": "constant", "radiance": _rgb(np.array([0.2, 0.21, 0.24]) * (0.5 + day / 2))},
+        "room": {
+            "type": "constant",
+            "radiance": _rgb(np.array([0.2, 0.21, 0.24]) * (0.5 + day / 2)),
+        },
     }
 
 
-def _materials(mitsuba: Any) -> dict[str, Any]:
+def _materials() -> dict[str, Any]:
     rng = np.random.default_rng(0)
     streaks = cv2.resize(rng.normal(size=(90, 5)), (512, 512), interpolation=cv2.INTER_CUBIC)
-    wood = np.array([0.62, 0.47, 0.3]) * (1 + 0.07 * streaks + 0.03 * rng.normal(size=(512, 512)))[..., None]
+    wood = (
+        np.array([0.62, 0.47, 0.3])
+        * (1 + 0.07 * streaks + 0.03 * rng.normal(size=(512, 512)))[..., None]
+    )
     carpet = np.array([0.1, 0.13, 0.11]) * rng.uniform(0.5, 1.5, (512, 512, 1))
 
     def plastic(colour: Any, roughness: float) -> Any:
         colour = np.asarray(colour, np.float32)
-        picture = {"type": "bitmap", "bitmap": mitsuba.Bitmap(colour), "raw": True} if colour.ndim > 1 else _rgb(colour)
+        picture = (
+            {"type": "bitmap", "bitmap": mitsuba.Bitmap(colour), "raw": True}
+            if colour.ndim > 1
+            else _rgb(colour)
+        )
         coat = {"type": "roughplastic", "diffuse_reflectance": picture, "alpha": roughness}
         return mitsuba.load_dict({"type": "twosided", "coat": coat})
 
@@ -112,7 +127,7 @@ def _materials(mitsuba: Any) -> dict[str, Any]:
     }
 
 
-def _shapes(mitsuba: Any, stage: Stage, materials: dict[str, Any], empty: bool) -> dict[str, Any]:
+def _shapes(stage: Stage, materials: dict[str, Any], empty: bool) -> dict[str, Any]:
     model, data, found = stage.model, stage.data, {}
     for index in range(model.ngeom):
         geom = model.geom(index)
@@ -125,11 +140,13 @@ def _shapes(mitsuba: Any, stage: Stage, materials: dict[str, Any], empty: bool) 
             axes, up = turn * size[[0, 0, 1]], turn[:, 2] * size[1]
             parts = [("cylinder", place - up, axes * (1, 1, 2)), ("disk", place + up, axes)]
         else:
-            parts = [("cube" if kind == mujoco.mjtGeom.mjGEOM_BOX else "rectangle", place, turn * size)]
+            parts = [
+                ("cube" if kind == mujoco.mjtGeom.mjGEOM_BOX else "rectangle", place, turn * size)
+            ]
         for shape, origin, axes in parts:
             found[f"{shape}_{index}"] = {
                 "type": shape,
-                "to_world": _placed(mitsuba, origin, axes),
+                "to_world": _placed(origin, axes),
                 "bsdf": materials[geom.name.partition("_")[0]],
             }
     return found
@@ -143,7 +160,7 @@ def _developed(light: np.ndarray, rng: np.random.Generator) -> UInt8[np.ndarray,
     return np.asarray(cv2.imdecode(saved, cv2.IMREAD_COLOR_RGB))
 
 
-def _placed(mitsuba: Any, origin: np.ndarray, axes: np.ndarray) -> Any:
+def _placed(origin: np.ndarray, axes: np.ndarray) -> Any:
     return mitsuba.ScalarTransform4f(np.vstack([np.column_stack([axes, origin]), (0, 0, 0, 1)]))
 
 

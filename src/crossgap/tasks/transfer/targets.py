@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-import importlib.util
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from crossgap.errors import CrossgapError
+from crossgap.errors import CrossgapError, needing
 from crossgap.sim.source import EnvSource, World, open_env
 from crossgap.tasks.transfer.faults import Motors, Sensors, with_faults
 
@@ -128,8 +128,9 @@ def go1(folder: str | Path) -> Pair:
 
 
 def _need_mujoco() -> None:
-    if not all(map(importlib.util.find_spec, ("mujoco", "imageio"))):
-        raise CrossgapError("This task needs MuJoCo. Run: pip install 'crossgap[studies]'")
+    with needing("studies"):
+        for name in ("mujoco", "imageio"):
+            importlib.import_module(name)
 
 
 def _in_mujoco(name: str) -> str:

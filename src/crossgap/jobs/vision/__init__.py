@@ -1,0 +1,1 @@
+"""The `crossgap vision` commands, which need the extra `vision`."""

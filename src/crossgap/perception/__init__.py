@@ -1,0 +1,1 @@
+"""From a MuJoCo scene to a network that reads poses from photos."""

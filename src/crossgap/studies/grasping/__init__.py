@@ -1,0 +1,1 @@
+"""`crossgap study grasping`: the grasping paper's experiments, with Mitsuba for its robot."""
