@@ -65,9 +65,13 @@ def _exported(
         "Cast", builder.op("Slice", IMAGE, *map(builder.constant, ends)), to=TensorProto.FLOAT
     )
     planes = builder.op("Transpose", cropped, perm=[0, 3, 1, 2])
-    shrink_rows = builder.constant(_area_weights(crop.height, height).T, np.float32)
-    shrink_columns = builder.constant(_area_weights(crop.width, width), np.float32)
-    planes = builder.op("MatMul", builder.op("MatMul", shrink_rows, planes), shrink_columns)
+    if (crop.height % height, crop.width % width) == (0, 0):
+        square = [crop.height // height, crop.width // width]
+        planes = builder.op("AveragePool", planes, kernel_shape=square, strides=square)
+    else:
+        rows = builder.constant(_area_weights(crop.height, height).T, np.float32)
+        columns = builder.constant(_area_weights(crop.width, width), np.float32)
+        planes = builder.op("MatMul", builder.op("MatMul", rows, planes), columns)
     graph = graph_of(network, [(height, width, 3)])
     results = builder.embed(
         graph, {graph.graph.input[0].name: builder.op("Transpose", planes, perm=[0, 2, 3, 1])}

@@ -16,6 +16,7 @@ from crossgap.perception.workspace import Workspace
 Vectors = Float[Array, "batch points 3"]
 
 PATCH_DIAMETERS = 1.35
+MOST_DIAMETER = 44  # pixels of the working image; the finder sees 62 at once
 GLANCE_WIDTH = 80
 STEADY_DEG, STEADY_SHIFT = 2.0, 0.03  # a camera that strays further is placed from the image
 _RAY_STEP, _RAY_MARGIN = 4, 24  # of the table of rays, in working pixels
@@ -40,10 +41,11 @@ class Geometry:
 
     @staticmethod
     def of(stage: Stage, workspace: Workspace) -> "Geometry":
-        """The working image shows the object about as large as the reader's patch does."""
-        patch = 48 if any(map(stage.shows, stage.scene.targets)) else 32
+        patch = 40 if any(map(stage.shows, stage.scene.targets)) else 32
         left, top, width, height = stage.crop
-        factor = max(1, min(round(workspace.diameter / patch), min(width, height) // 96))
+        factor = max(
+            1, min(math.ceil(workspace.diameter / MOST_DIAMETER), min(width, height) // 96)
+        )
         size = (width // factor // 2 * 2, height // factor // 2 * 2)
         crop = Box(left, top, size[0] * factor, size[1] * factor)
         lens = stage.lens.cropped(crop).resized(*size)

@@ -48,7 +48,7 @@ class Randomiser:
             [model.geom(f"{mjcf.PROP}{index}").id for index in range(int(strength.distractors))],
             int,
         )
-        self.stands = self._is_object | np.isin(np.arange(model.ngeom), self._props)
+        self._stands = self._is_object | np.isin(np.arange(model.ngeom), self._props)
         named = [mjcf.index_of(model, "geom", name) for name in strength.coloured]
         self._coloured = np.isin(np.arange(model.ngeom), named) | (not named)
         with_material = np.flatnonzero(model.geom_matid >= 0)
@@ -159,14 +159,17 @@ class Randomiser:
     def _textures(self, look: Look, rng: np.random.Generator) -> None:
         """Each geom has a spare material. A pattern printed on the object stays."""
         model, fields = self._stage.model, look.fields
-        share = self._strength.textures * np.where(self.stands, 0.6, 1)
+        share = self._strength.textures * np.where(self._stands, 0.6, 1)
         geoms = np.flatnonzero(
             (rng.random(model.ngeom) < share) & ~(self._is_object & self._printed)
         )
         spare, count = model.nmat - model.ngeom + geoms, len(geoms)
         choices = np.where(self._is_object[geoms], textures.MILD, textures.COUNT)
         fields["geom_matid"][geoms] = spare
-        fields["geom_rgba"][geoms, :3] /= textures.LEVEL
+        # A geom with a texture of its own is white beneath it.
+        fields["geom_rgba"][geoms, :3] *= (
+            np.where(self._printed[geoms, None], 0.5, 1) / textures.LEVEL
+        )
         fields["mat_texid"][spare, mjcf.RGB] = model.ntex - textures.COUNT + rng.integers(choices)
         # An endless plane repeats its texture every two metres.
         half = np.where(model.geom_rbound[geoms] > 0, model.geom_rbound[geoms], 1)

@@ -14,8 +14,8 @@ from crossgap.perception.stage import Stage
 from crossgap.perception.studio import HIDDEN, VISIBLE, Frame, Shot
 from crossgap.perception.workspace import Workspace
 
-PAPER_IMAGES = 2000
-MOST_CHECKS, CHECKS_EMPTY = 400, 0.2
+PAPER_IMAGES, PAPER_CHECKS = 2000, 200
+CHECKS_EMPTY = 0.2
 
 
 class Taught(NamedTuple):
@@ -42,7 +42,9 @@ def default_network(
     stage: Stage, workspace: Workspace, images: int, steps: int, seed: int
 ) -> Taught:
     geometry = Geometry.of(stage, workspace)
-    checks = Order("checks", Shot(geometry.lens, empty=CHECKS_EMPTY), _checks(images // 30))
+    checks = Order(
+        "checks", Shot(geometry.lens, empty=CHECKS_EMPTY), training.whole_frames(geometry, images)
+    )
     sets = rendered(stage.scene, workspace, [*training.orders(geometry, images), checks], seed)
     locator = training.trained_locator(stage, geometry, sets, steps, seed)
     return Taught(
@@ -55,7 +57,7 @@ def default_network(
 def papers_network(
     stage: Stage, workspace: Workspace, architecture: paper.Architecture, images: int, seed: int
 ) -> Taught:
-    orders = [papers_order(stage, images), papers_order(stage, _checks(images // 5), "checks")]
+    orders = [papers_order(stage, images), papers_order(stage, PAPER_CHECKS, "checks")]
     frames, checks = rendered(stage.scene, workspace, orders, seed).values()
     units, rows = paper.units_of(stage.scene.targets, frames.targets), np.arange(images)
     network = paper.trained_network(
@@ -72,7 +74,3 @@ def papers_order(stage: Stage, images: int, name: str = "frames") -> Order:
         Shot(stage.lens.cropped(stage.crop).resized(paper.WIDTH, paper.HEIGHT), samples=2),
         images,
     )
-
-
-def _checks(wanted: int) -> int:
-    return min(max(wanted, 40), MOST_CHECKS)

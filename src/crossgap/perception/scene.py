@@ -41,7 +41,6 @@ class Randomise:
     textures: float = _strength(0.7, 1)
     backgrounds: float = _strength(1.0, 1)
     lights: float = _strength(1.0, 1)
-    contact: float = _strength(0.5, 1)
     camera_shift: float = _strength(0.007, 0.5)
     camera_deg: float = _strength(0.5, 45)
     lens: float = _strength(0.01, 0.3)

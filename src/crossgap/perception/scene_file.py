@@ -21,6 +21,7 @@ LENS_KEYS = ("calibration", "fovy_deg", "intrinsics")
 POSE_KEYS = ("position", "look_at", "quaternion")
 _CAMERA_KEYS = ("name", "size", "crop", "model", "distortion", *LENS_KEYS, *POSE_KEYS)
 _MOVE_KEYS = ("body", "sampler", "at_rest")
+_OTHER_COLUMNS = ("file", "visible", "confidence")
 _UNITS = ("_m", "_deg")
 
 
@@ -40,7 +41,7 @@ def read_scene(source: SceneSource) -> Scene:
     move = table("move", (*_MOVE_KEYS, "x_m", "y_m", "z_m", "yaw_deg", "JOINT_deg", *moved))
     predict = table("predict", ("targets", "symmetry"))
     targets = predict.names("targets")
-    valid = targets and len(set(targets)) == len(targets)
+    valid = targets and len({*targets, *_OTHER_COLUMNS}) == len(targets) + len(_OTHER_COLUMNS)
     predict.require(valid, "targets", 'a list of different names, such as ["x_m", "y_m"]')
     return Scene(
         base / Path(top.text("mjcf")).expanduser(),

@@ -11,7 +11,7 @@ from crossgap.perception.camera_model import Image, background, photographed
 from crossgap.perception.lens import Box, Lens
 from crossgap.perception.randomise import Look, Randomiser
 from crossgap.perception.stage import Posed, Stage
-from crossgap.perception.tracer import Hits, Tracer
+from crossgap.perception.tracer import Tracer
 from crossgap.perception.workspace import Workspace
 
 VISIBLE, HIDDEN = 0.5, 0.1  # shares of the object that count as seen, and as not
@@ -45,7 +45,6 @@ class Studio:
         self._randomiser, lens = Randomiser(stage, workspace, bool(shot.tile)), shot.lens
         self._size = (shot.tile or lens.width, shot.tile or lens.height)
         fine = lens.resized(lens.width * shot.samples, lens.height * shot.samples)
-        self._stands = np.append(self._randomiser.stands, [False, False])  # by a hit's geom
         self._rays = fine.all_rays().astype(np.float32)
         self._tracer = Tracer(stage.model, self._size[0] * self._size[1] * shot.samples**2)
 
@@ -61,9 +60,7 @@ class Studio:
         pixels = shot.lens.project(seen)
         box = self._box(pixels[0], rng)
         pixels -= box[:2]
-        image, geoms, _ = hits = self._traced(look, box)
-        if rng.random() < strength.contact:
-            self._shade_feet(hits, look, rng)
+        image, geoms = self._traced(look, box)
         if (nothing := geoms == -1).any() and rng.random() < strength.backgrounds:
             image[nothing] = background(image.shape[1::-1], rng)[nothing]
         if shot.samples > 1:
@@ -83,22 +80,10 @@ class Studio:
         )
         return Box(int(left), int(top), tile, tile)
 
-    def _traced(self, look: Look, box: Box) -> Hits:
+    def _traced(self, look: Look, box: Box) -> tuple[Image, np.ndarray]:
         rays: np.ndarray = self._rays[Box(*(side * self._shot.samples for side in box)).slices]
         height, width, _ = rays.shape
         rays = rays.reshape(-1, 3) / look.zoom.astype(np.float32)
         rays = rays / np.sqrt(np.einsum("rk,rk->r", rays, rays))[:, None]
-        return Hits(
-            *(one.reshape(height, width, *one.shape[1:]) for one in self._tracer(look, rays))
-        )
-
-    def _shade_feet(self, hits: Hits, look: Look, rng: np.random.Generator) -> None:
-        """Near the table, things darken and take on its colour, which direct light alone misses."""
-        half = self._stage.half_height
-        above = (hits.heights - look.anchor[2] + half) / (2 * half * rng.uniform(0.1, 0.4))
-        low = self._stands[hits.geoms] & (np.abs(above) < 1)
-        weight = rng.uniform(0.3, 1) * (1 - np.abs(above[low, None]) ** rng.uniform(1, 6))
-        ground = hits.colours[np.abs(above) < 0.1]
-        if len(ground):
-            colour = np.median(ground[::7], axis=0) * rng.uniform(0.5, 1)
-            hits.colours[low] = hits.colours[low] * (1 - weight) + colour * weight
+        colours, geoms = self._tracer(look, rays)
+        return colours.reshape(height, width, 3), geoms.reshape(height, width)

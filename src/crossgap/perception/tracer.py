@@ -1,7 +1,7 @@
 """MuJoCo Warp's ray tracer, on the CPU, along rays of our own lens. It needs no OpenGL."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
 import mujoco
 import mujoco_warp
@@ -14,12 +14,6 @@ from crossgap.perception.mjcf import PROP
 from crossgap.perception.randomise import DATA_FIELDS, Look
 
 _TO_MUJOCO = np.array([1, -1, -1], np.float32)
-
-
-class Hits(NamedTuple):
-    colours: UInt8[np.ndarray, "*rays 3"]
-    geoms: Int[np.ndarray, "*rays"]  # −1 for nothing
-    heights: Float[np.ndarray, "*rays"]
 
 
 class Tracer:
@@ -40,15 +34,17 @@ class Tracer:
                 cam_res=(count, 1),
                 cam_active=[self._camera],
                 render_rgb=True,
-                render_depth=True,
+                render_depth=False,
                 render_seg=True,
                 use_shadows=True,
                 render_skybox=True,
             )
         self._views: dict[str, np.ndarray] = {}
 
-    def __call__(self, look: Look, rays: Float[np.ndarray, "count 3"]) -> Hits:
-        """`rays` are unit directions in the camera's frame."""
+    def __call__(
+        self, look: Look, rays: Float[np.ndarray, "count 3"]
+    ) -> tuple[UInt8[np.ndarray, "count 3"], Int[np.ndarray, " count"]]:
+        """The colour and the geom, or −1, along each unit ray of the camera's frame."""
         for name, value in look.fields.items():
             self._view(self._data if name in DATA_FIELDS else self._model, name)[0] = value
         self._view(self._data, "cam_xpos")[0, self._camera] = look.camera.position
@@ -63,9 +59,7 @@ class Tracer:
         index, kind = self._view(self._context, "seg_data")[0].T
         other = np.where(index < 0, -1, -2)
         geoms = np.where(kind == int(mujoco.mjtObj.mjOBJ_GEOM), index, other)
-        distances = self._view(self._context, "depth_data")[0] / np.maximum(rays[:, 2], 1e-6)
-        heights = look.camera.position[2] + distances * (rays @ look.camera.rotation[2])
-        return Hits(bgra[:, 2::-1].copy(), geoms, heights)
+        return bgra[:, 2::-1].copy(), geoms
 
     def _view(self, owner: Any, name: str) -> np.ndarray:
         """On the CPU, NumPy shares Warp's memory."""

@@ -29,11 +29,12 @@ class Calibration:
     def summary(self) -> str:
         place = ", ".join(f"{value:.4f}" for value in self.fit.camera.position)
         misses = np.linalg.norm(self.fit.misses, axis=1)
+        lens = self.fit.lens
         return (
             f"The camera is at ({place}) m, {100 * self.moved:.1f} cm from where the scene had it, "
-            f"with a focal length of {self.fit.lens.fy:.1f} pixels.\nThe {len(misses)} points fit "
-            f"to {self.fit.rms:.2f} pixels rms. The worst is row {misses.argmax() + 1}, at "
-            f"{misses.max():.2f}."
+            f"with a focal length of {lens.fy:.1f} pixels.\nTaken as pixels of a {lens.width}×"
+            f"{lens.height} photo, the {len(misses)} points fit to {self.fit.rms:.2f} rms. The "
+            f"worst is row {misses.argmax() + 1}, at {misses.max():.2f}."
         ) + (f"\nWrote {self.scene}" if self.scene else "")
 
 

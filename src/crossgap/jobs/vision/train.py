@@ -31,8 +31,14 @@ class Trained:
     out: Path | None
 
     def verdict(self) -> list[str]:
+        unsure = self.scores.answered.sum() < 0.6 * self.scores.visible.sum()
+        advice = (
+            "It is often unsure. If the object looks the same at several yaws, state its "
+            "`symmetry`. Otherwise give it its true colour, or raise --count and --steps."
+        )
         return [
             *scores_report.verdict(self.scores, "fresh renders"),
+            *[advice] * bool(unsure),
             "That includes the scene's errors of the camera, and says little about real photos. "
             "Label a few, and check with `crossgap vision evaluate`.",
         ]
