@@ -1,6 +1,10 @@
+import os
 from pathlib import Path
 
 import pytest
+
+# Commands would otherwise fill the user's cache of compiled programs.
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", "")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

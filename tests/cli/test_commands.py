@@ -119,3 +119,22 @@ def test_format_1_of_the_channels_still_opens():
     limits = {"low": (-float("inf"),), "high": (2.0,), "trained_range": {"q": (-1.0, 1.0)}}
     expected = Spec(("q",), ("u",), 0.02, units={"q": "rad"}, roles={"q": "command"}, **limits)
     assert Spec.from_json(stored) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux reads XDG_CACHE_HOME")
+def test_a_second_run_loads_its_compiled_programs_and_writes_the_same_bytes(tmp_path, monkeypatch):
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("JAX_LOG_COMPILES", "1")
+    command = f"{sys.executable} -m crossgap train --env Pendulum-v1 --steps 1000 --out".split()
+    runs = [
+        subprocess.run([*command, out], capture_output=True, text=True, check=True) for out in "ab"
+    ]
+    assert ["cache hit for 'jit__update'" in run.stderr for run in runs] == [False, True]
+    assert Path("a/policy.onnx").read_bytes() == Path("b/policy.onnx").read_bytes()
+
+
+def test_a_missing_extra_is_answered_with_its_install_line(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    assert main(["collect", "--env", "Pendulum-v1", "--ray", "auto"]) == 2
+    assert "pip install '.[cluster]'" in capsys.readouterr().err

@@ -11,6 +11,7 @@ import crossgap
 from crossgap.errors import CrossgapError
 from crossgap.jobs.flags import FLAGS
 from crossgap.work import progress
+from crossgap.work.compiled import keep_compiled
 
 
 class Command(NamedTuple):
@@ -43,11 +44,11 @@ COMMANDS = {
     "train": Command("train an expert with PPO", "env param steps seed out overwrite", "out/train"),
     "collect": Command(
         "write simulator logs",
-        "env policy episodes explore param seed out overwrite",
+        "env policy episodes explore param ray seed out overwrite",
         "out/collect",
     ),
     "evaluate": Command(
-        "score policies on the same episodes", "env policy episodes param seed out overwrite"
+        "score policies on the same episodes", "env policy episodes param ray seed out overwrite"
     ),
     "compare": Command(
         "test whether groups differ, in a table of trials", "table group metrics by out overwrite"
@@ -64,7 +65,7 @@ COMMANDS = {
     ),
     "vision render": Command(
         "write randomised images, labels and a contact sheet",
-        "scene count empty photo seed out overwrite",
+        "scene count empty photo ray seed out overwrite",
         "out/render",
     ),
     "vision train": Command(
@@ -74,7 +75,7 @@ COMMANDS = {
     ),
     "vision tune": Command(
         "search the sizes of the paper's network; a stopped run resumes",
-        "scene trials folds count work seed out overwrite",
+        "scene trials folds count work ray seed out overwrite",
         "out/tune",
     ),
     "vision evaluate": Command(
@@ -87,7 +88,7 @@ COMMANDS = {
     ),
     "study": Command(
         "run a paper's experiments, or the benchmark of methods; a stopped run resumes",
-        "name quick tasks go1 trials work seed seeds out overwrite",
+        "name quick tasks go1 trials work ray seed seeds out overwrite",
         "out/study",
     ),
 }
@@ -143,6 +144,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         given = vars(parser().parse_args(argv))
         name, as_json = given.pop("command"), given.pop("json", False)
+        keep_compiled()
         with progress.shown():
             result = function_of(name)(**given, defaults={"out": COMMANDS[name].default_out})
         print(result.to_json() if as_json else result.summary(), flush=True)

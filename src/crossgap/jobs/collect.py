@@ -6,12 +6,14 @@ from pathlib import Path
 from crossgap.channels import Spec
 from crossgap.jobs.config import resolved_toml
 from crossgap.jobs.inputs import bound
+from crossgap.jobs.rollouts import rolled_out
 from crossgap.logs.episode import Episode
 from crossgap.logs.write import write_logs
 from crossgap.policy.load import PolicySource, load_policy
-from crossgap.sim.rollout import BATCH, episode_seeds, exploring, run_episodes
+from crossgap.sim.rollout import Behaviour, episode_seeds, exploring
 from crossgap.sim.simulator import Ranges
-from crossgap.sim.source import EnvSource, open_env
+from crossgap.sim.source import EnvSource, World, open_env
+from crossgap.work.cluster import on_cluster
 from crossgap.work.results import ensure_free, whole_result
 
 
@@ -35,20 +37,24 @@ def collect(
     episodes: int = 100,
     explore: float = 1.0,
     param: Ranges | None = None,
+    ray: str | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     overwrite: bool = False,
 ) -> Collection:
     """Log readings and actions, and no rewards, under the policy plus exploration."""
     world, out, driver = open_env(env, param), ensure_free(out, overwrite), None
-    if policy is not None:
-        driver = load_policy(policy)
-        spec, world = bound(driver, world)
-        driver = driver.with_spec(spec)
-    behaviour = exploring(driver, world.spec, explore)
-    runs = run_episodes(
-        world.simulator(BATCH), behaviour, episode_seeds(seed, episodes, "collect"), "Logging"
-    )
+    if loaded := None if policy is None else load_policy(policy):
+        spec, world = bound(loaded, world)
+        driver = loaded.with_spec(spec)
+
+    def setup() -> tuple[World, Behaviour]:
+        opened = open_env(env, param)
+        opened = opened if loaded is None else bound(loaded, opened)[1]
+        return opened, exploring(driver, opened.spec, explore)
+
+    with on_cluster(ray):
+        runs = rolled_out(setup, episode_seeds(seed, episodes, "collect"), "Logging")
     result = Collection([run.episode for run in runs], world.spec, out)
     if out:
         with whole_result(out, overwrite) as folder:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,17 @@ from jaxtyping import Float
 
 from crossgap.errors import CrossgapError
 from crossgap.jobs.inputs import bound
+from crossgap.jobs.rollouts import rolled_out
 from crossgap.policy.load import PolicySource, load_policy
+from crossgap.policy.policy import Policy
 from crossgap.report.page import Section, render
 from crossgap.report.panels import BLUE, GREEN, GREY, ORANGE, add_legend, panels
 from crossgap.report.text import aligned, write_reports
-from crossgap.sim.rollout import BATCH, episode_seeds, following, run_episodes
+from crossgap.sim.rollout import Behaviour, episode_seeds, following
 from crossgap.sim.simulator import Ranges
-from crossgap.sim.source import EnvSource, open_env
+from crossgap.sim.source import EnvSource, World, open_env
 from crossgap.stats.intervals import Interval, mean_interval
+from crossgap.work.cluster import on_cluster
 from crossgap.work.results import ensure_free, whole_result
 
 
@@ -79,6 +83,7 @@ def evaluate(
     policy: PolicySource | Sequence[PolicySource] | Mapping[str, PolicySource],
     episodes: int = 100,
     param: Ranges | None = None,
+    ray: str | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -96,12 +101,18 @@ def evaluate(
     if not named:
         raise CrossgapError("evaluate needs at least one --policy.")
     loaded = [(name, load_policy(source)) for name, source in named]
-    worlds = [bound(one, world)[1] for _, one in loaded]
+    for _, one in loaded:  # a policy that does not fit is refused before any is run
+        bound(one, world)
+
+    def setup(one: Policy) -> tuple[World, Behaviour]:
+        return bound(one, open_env(env, param))[1], following(one)
+
     seeds, scores = episode_seeds(seed, episodes, "evaluate"), []
-    for (name, one), its_world in zip(loaded, worlds, strict=True):
-        runs = run_episodes(its_world.simulator(BATCH), following(one), seeds, "Evaluating")
-        steps = float(np.mean([len(run.episode) for run in runs]))
-        scores.append(Score(name, np.array([run.total_reward for run in runs]), steps))
+    with on_cluster(ray):
+        for name, one in loaded:
+            runs = rolled_out(partial(setup, one), seeds, "Evaluating")
+            steps = float(np.mean([len(run.episode) for run in runs]))
+            scores.append(Score(name, np.array([run.total_reward for run in runs]), steps))
     result = Evaluation(scores)
     if out:
         best = max(scores, key=lambda score: score.total_reward.mean)

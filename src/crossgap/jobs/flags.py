@@ -193,6 +193,7 @@ FLAGS = {
         "DIR",
         is_path=True,
     ),
+    "ray": Flag("spread the work over a Ray cluster: HOST:PORT, or auto", "ADDRESS"),
     "seed": Flag("the random seed (default: 0)", "N", _whole(0, 2**32 - 1)),
     "out": Flag("the folder for the result", "DIR", is_path=True),
     "overwrite": Flag("replace an earlier result in that folder", read=_switch),

@@ -38,6 +38,10 @@ class Policy:
         stated = metadata(model).get(METADATA_KEY)
         self.spec = Spec.from_json(stated) if stated else Spec()
 
+    def __reduce__(self) -> tuple:
+        """For sending to a worker, which opens a session of its own."""
+        return Policy, (self.model,)
+
     @functools.cached_property
     def _session(self) -> onnxruntime.InferenceSession:
         return open_session(self.model.SerializeToString())

@@ -14,6 +14,7 @@ from crossgap.errors import CrossgapError, needing
 from crossgap.jobs.config import resolved_toml, work_folder
 from crossgap.report.page import Section, render
 from crossgap.report.text import write_reports
+from crossgap.work.cluster import on_cluster
 from crossgap.work.results import ensure_free, whole_result
 
 
@@ -46,6 +47,7 @@ def study(
     go1: str | Path | None = None,
     trials: int | None = None,
     work: str | Path | None = None,
+    ray: str | None = None,
     seed: int = 0,
     seeds: int | None = None,
     out: str | Path | None = None,
@@ -64,7 +66,7 @@ def study(
         raise CrossgapError(f"study {name} has no use for --{min(foreign)}. Leave it out.")
     out = ensure_free(out, overwrite)
     work = work_folder(work, out, name)
-    with tempfile.TemporaryDirectory() as scratch:
+    with on_cluster(ray), tempfile.TemporaryDirectory(dir=ray and ".") as scratch:
         # A quick run's short training must not stand in for a full run's.
         folder = Path(work or scratch, "quick" if quick else "")
         findings = run(work=folder, quick=quick, seed=seed, **given)

@@ -1,4 +1,4 @@
-"""A map over pieces of work that a later run resumes, with a process for each core."""
+"""A map over pieces of work that a later run resumes, with a process for each core, or on Ray."""
 
 import atexit
 import json
@@ -8,19 +8,20 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import as_completed
+from functools import partial
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 from typing import Any
 
 import loky
 
+from crossgap.work import cluster
 from crossgap.work.progress import track
 from crossgap.work.results import whole_result
 
 RESULT = "result.json"
 _WORKER_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
+    **cluster.ONE_THREAD,
     "LOKY_MAX_MEMORY_LEAK_SIZE": "3e9",  # its default takes JAX's compiled programs for a leak
 }
 
@@ -41,8 +42,11 @@ def resumable_map(
 ) -> dict[Path, Any]:
     """Each folder's result. Unfinished pieces start in the order given, each on one core."""
     todo = [folder for folder in pieces if not (folder / RESULT).exists()]
-    cores = _cores()[:processes]
-    if todo and len(cores) > 1:
+    cores = _cores()[: 1 if cluster.in_worker.get() else processes]
+    if todo and cluster.connected.get():
+        shared = Path(os.path.commonpath([folder.resolve().parent for folder in todo]))
+        cluster.run_all([partial(kept, folder, pieces[folder]) for folder in todo], shared, label)
+    elif todo and len(cores) > 1:
         _in_processes({folder: pieces[folder] for folder in todo}, cores, label)
     elif todo:
         for folder in track(todo, label):

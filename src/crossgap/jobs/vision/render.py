@@ -21,6 +21,7 @@ from crossgap.perception.studio import HIDDEN, VISIBLE, Frame, Shot, Studio
 from crossgap.perception.workspace import survey
 from crossgap.report.picture_plots import gallery
 from crossgap.runtime.csv_text import as_text
+from crossgap.work.cluster import on_cluster
 from crossgap.work.results import ensure_free, whole_result
 
 ON_SHEET = 24
@@ -51,6 +52,7 @@ def render(
     count: int = ON_SHEET,
     empty: float = 0.0,
     photo: str | Path | None = None,
+    ray: str | None = None,
     seed: int = 0,
     out: str | Path = "out/render",
     overwrite: bool = False,
@@ -61,7 +63,7 @@ def render(
     workspace = survey(stage)
     overlay = None if photo is None else _overlay(found, photo)
     order = sets.Order("render", Shot(stage.lens, empty=empty), count)
-    with whole_result(Path(out), overwrite) as folder:
+    with on_cluster(ray), whole_result(Path(out), overwrite) as folder:
         (images := folder / "images").mkdir()
         done = sets.render_into(folder / "parts", found, workspace, [order], seed, _saved)[
             order.name

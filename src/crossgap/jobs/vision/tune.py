@@ -19,6 +19,7 @@ from crossgap.perception.stage import Stage
 from crossgap.perception.workspace import survey
 from crossgap.report.page import Section
 from crossgap.report.text import aligned
+from crossgap.work.cluster import on_cluster
 from crossgap.work.parallel import kept
 from crossgap.work.results import ensure_free, whole_result
 
@@ -47,6 +48,7 @@ def tune(
     folds: int = 5,
     count: int = 1000,
     work: str | Path | None = None,
+    ray: str | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -59,7 +61,7 @@ def tune(
     (frames,) = sets.rendered(
         stage.scene, workspace, [recipes.papers_order(stage, count)], seed
     ).values()
-    with tempfile.TemporaryDirectory() as scratch:
+    with on_cluster(ray), tempfile.TemporaryDirectory(dir=ray and ".") as scratch:
         # Named by the images, so that a changed scene never meets an old search.
         digest = hashlib.sha256(frames.image.tobytes() + frames.targets.tobytes()).hexdigest()
         home = Path(work or scratch, digest[:16])
