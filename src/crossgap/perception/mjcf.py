@@ -37,7 +37,8 @@ def index_of(model: Any, kind: str, name: str) -> int:
     count = getattr(model, {"camera": "ncam", "joint": "njnt"}.get(kind, f"n{kind}"))
     names = [getattr(model, kind)(index).name for index in range(count)]
     if name not in names:
-        known = nearest(name, filter(None, names)) or "none with a name"
+        own = [one for one in names if one and not one.startswith(PROP)]
+        known = nearest(name, own) or "none with a name"
         raise CrossgapError(f"The MJCF file has no {kind} {name!r}. It has {known}.")
     return names.index(name)
 

@@ -7,16 +7,14 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 from jaxtyping import Float
-from scipy.spatial.transform import Rotation
 
 from crossgap.errors import CrossgapError, nearest
 from crossgap.logs.terms import function_in_file
 from crossgap.perception import mjcf, shapes
-from crossgap.perception.lens import Box, Lens, Points, Pose
-from crossgap.perception.lens_file import checked
+from crossgap.perception.lens import Points, Pose
+from crossgap.perception.mount import mount_of
 from crossgap.perception.scene import POSITION, YAW, Scene
 
-_TO_OPENCV = np.array([1.0, -1, -1])  # MuJoCo's cameras look along −z with y up
 _UNITS = {int(mujoco.mjtJoint.mjJNT_HINGE): "deg", int(mujoco.mjtJoint.mjJNT_SLIDE): "m"}
 
 
@@ -37,7 +35,8 @@ class Stage:
             for index, kind in enumerate(plain.jnt_type.tolist())
             if kind in _UNITS and plain.joint(index).name
         }
-        self._check_names()
+        for name in (*scene.ranges, *scene.at_rest):
+            self._check_name(name)
         self.body = self._find_body(plain)
         self._carried = _subtree(plain, self.body)
         own = self._carried[plain.geom_bodyid] & (plain.geom_type == mjcf.MESH)
@@ -59,18 +58,10 @@ class Stage:
         heights = self.outline()[:, 2] - self.data.xpos[self.body, 2]
         self.lift, self.half_height = (heights.max() + heights.min()) / 2, np.ptp(heights) / 2
         self.sides = np.ptp(self.outline(), axis=0)
-        self._mount, self._on_mount, self.lens = self._find_camera()
-        self.crop = scene.camera.crop or Box(0, 0, self.lens.width, self.lens.height)
-        left, top, width, height = self.crop
-        if (
-            left + width > self.lens.width
-            or top + height > self.lens.height
-            or min(self.crop[2:]) < 32
-        ):
-            raise CrossgapError(
-                f"The crop {list(self.crop)} must lie within the {self.lens.width}×"
-                f"{self.lens.height} image, with 32 pixels or more on each side."
-            )
+        self.mount = mount_of(self.model, self.data, scene.camera)
+        self.lens, self.crop = self.mount.lens, self.mount.crop
+        if self._carried[self.mount.body]:
+            raise CrossgapError("The camera rides on the object. In [move], name another body.")
 
     def draw(self, rng: np.random.Generator) -> Posed:
         values = {name: rng.uniform(*ends) for name, ends in self.scene.ranges.items()}
@@ -86,13 +77,8 @@ class Stage:
             mujoco.mju_rotVecQuat(data.geom_xpos[geom], data.geom_xpos[geom] - origin, turn)
             mujoco.mju_mulQuat(data.geom_xquat[geom], turn, data.geom_xquat[geom].copy())
         data.geom_xpos[self.geoms] += place
-        mount = self._pose_of(self._mount)
-        camera = Pose(
-            mount.position + mount.rotation @ self._on_mount.position,
-            mount.rotation @ self._on_mount.rotation,
-        )
         values = {**values, **dict(zip(POSITION, place.tolist(), strict=True))}
-        return Posed(values, camera, place + np.array([0, 0, self.lift]))
+        return Posed(values, self.mount.pose(data), place + np.array([0, 0, self.lift]))
 
     def targets(self, posed: Posed) -> list[float]:
         for name in self.scene.targets:
@@ -152,15 +138,6 @@ class Stage:
         mujoco.mj_kinematics(self.model, self.data)
         return self.data.geom_xpos.copy(), self.data.geom_xquat.copy()
 
-    def _pose_of(self, body: int) -> Pose:
-        rotation = np.empty(9)
-        mujoco.mju_quat2Mat(rotation, self.data.xquat[body])
-        return Pose(self.data.xpos[body], rotation.reshape(3, 3))
-
-    def _check_names(self) -> None:
-        for name in (*self.scene.ranges, *self.scene.at_rest):
-            self._check_name(name)
-
     def _check_name(self, name: str) -> None:
         known = (*POSITION, YAW, *self.joints)
         if name not in known:
@@ -184,52 +161,6 @@ class Stage:
         if not body:
             raise CrossgapError('The scene names no object. Add body = "NAME" to [move].')
         return body
-
-    def _find_camera(self) -> tuple[int, Pose, Lens]:
-        """The body that carries it, its pose on that body, and its lens."""
-        model, camera, index = self.model, self.scene.camera, None
-        names = [model.camera(one).name for one in range(model.ncam)]
-        own = [one for one, name in enumerate(names) if not name.startswith(mjcf.PROP)]
-        if camera.name:
-            index = mjcf.index_of(model, "camera", camera.name)
-        elif not (camera.position and camera.quaternion and camera.lens):
-            if len(own) != 1:
-                raise CrossgapError(
-                    f"The MJCF file has {len(own)} cameras. In [camera], give the name of one, or "
-                    "a position, look_at, size and fovy_deg."
-                )
-            index = own[0]
-        mujoco.mj_comPos(model, self.data)
-        mujoco.mj_camlight(model, self.data)
-        self.camera_name = None if index is None else names[index]
-        mount = 0 if index is None else int(model.cam_bodyid[index])
-        if self._carried[mount]:
-            raise CrossgapError("The camera rides on the object. In [move], name another body.")
-        position = np.array(camera.position or self.data.cam_xpos[index])
-        if camera.quaternion:
-            rotation = Rotation.from_quat(camera.quaternion, scalar_first=True).as_matrix()
-        else:
-            rotation = self.data.cam_xmat[index].reshape(3, 3)
-        frame = self._pose_of(mount)
-        local = Pose(frame.sees(position), frame.rotation.T @ rotation * _TO_OPENCV)
-        return mount, local, camera.lens or _lens_of(model.camera(index), model, camera.size)
-
-
-def _lens_of(camera: Any, model: Any, size: tuple[int, ...]) -> Lens:
-    kind = mujoco.mjtProjection(model.cam_projection[camera.id])
-    if kind != mujoco.mjtProjection.mjPROJ_PERSPECTIVE or model.cam_distortion[camera.id].any():
-        raise CrossgapError(
-            "The MJCF camera is not a plain pinhole. Give its lens in [camera], as a calibration "
-            "file or as intrinsics."
-        )
-    own = model.cam_resolution[camera.id].tolist()
-    width, height = size or (own if min(own) > 1 else (640, 480))
-    lens = Lens.of_view(width, height, float(model.cam_fovy[camera.id]))
-    if (sensor := model.cam_sensorsize[camera.id]).all():
-        scale = max(width / sensor[0], height / sensor[1])
-        fx, fy, right, down = (model.cam_intrinsic[camera.id] * scale).tolist()
-        lens = Lens(width, height, fx, fy, lens.cx - right, lens.cy - down)
-    return checked(lens)
 
 
 def _subtree(model: Any, root: int) -> np.ndarray:

@@ -9,7 +9,8 @@ from jaxtyping import Float
 from crossgap.perception import shapes
 from crossgap.perception.camera_model import Image, background, photographed
 from crossgap.perception.lens import Box, Lens
-from crossgap.perception.randomise import Look, Randomiser
+from crossgap.perception.look import Look
+from crossgap.perception.randomise import Randomiser
 from crossgap.perception.stage import Posed, Stage
 from crossgap.perception.tracer import Tracer
 from crossgap.perception.workspace import Workspace

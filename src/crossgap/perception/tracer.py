@@ -10,8 +10,8 @@ import warp
 from jaxtyping import Float, Int, UInt8
 
 from crossgap.errors import CrossgapError
+from crossgap.perception.look import DATA_FIELDS, Look
 from crossgap.perception.mjcf import PROP
-from crossgap.perception.randomise import DATA_FIELDS, Look
 
 _TO_MUJOCO = np.array([1, -1, -1], np.float32)
 

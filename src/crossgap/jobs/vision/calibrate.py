@@ -73,8 +73,8 @@ def calibrate(
             "position": fit.camera.position.tolist(),
             "quaternion": quaternion_of(fit.camera.rotation),
         }
-        if stage.camera_name:
-            camera["name"] = stage.camera_name
+        if stage.mount.name:
+            camera["name"] = stage.mount.name
         written["camera"] = camera
         for table_, key in (
             (written, "mjcf"),
