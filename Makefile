@@ -1,7 +1,7 @@
 PYTHON ?= python3.11
 BIN := .venv/bin
 
-.PHONY: demo test lint peers
+.PHONY: demo test lint peers bench
 
 demo: .venv/installed
 	$(BIN)/crossgap demo --overwrite $(ARGS)
@@ -15,9 +15,13 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The renderer's peer also needs OSMesa: apt-get install libosmesa6.
+bench: peers
+	@$(BIN)/python benchmarks/run.py $(ARGS)
+
 # PyTorch and Stable-Baselines3, for the benchmarks and the tests of their exports.
 peers: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[peers]'
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[peers]'
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

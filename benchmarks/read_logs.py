@@ -124,6 +124,29 @@ def measure(name, path):
     print(json.dumps({"wall": wall, "cpu": cpu, "mb": (peak - before) / 1e6, "rows": rows}))
 
 
+def rows(megabytes=1000, repeats=3):
+    print(f"{'':14}{'rows':>10}{'wall s':>9}{'CPU s':>9}{'peak MB':>9}")
+    for kind, write, file in (("csv", write_csv, "log.csv"), ("mcap", write_mcap, "bag")):
+        with tempfile.TemporaryDirectory() as folder:
+            # Elsewhere, because a child process inherits its parent's peak memory.
+            with ProcessPoolExecutor(1) as pool:
+                pool.submit(write, path := Path(folder, file), megabytes).result()
+            best = []
+            for name in (f"{kind} bare", f"{kind} crossgap"):
+                command = [sys.executable, __file__, "--measure", name, path]
+                runs = [json.loads(subprocess.check_output(command)) for _ in range(repeats)]
+                best.append(one := {key: min(run[key] for run in runs) for key in runs[0]})
+                print(
+                    f"{name:14}{one['rows']:10}{one['wall']:9.2f}{one['cpu']:9.2f}{one['mb']:9.0f}"
+                )
+            wall, cpu = (best[1][key] / best[0][key] for key in ("wall", "cpu"))
+            print(f"{kind + ' ratio':24}{wall:9.2f}{cpu:9.2f}   target: at most 1.5")
+            peer = {"csv": "Polars", "mcap": "rosbags"}[kind]
+            yield dict(
+                name=f"read_{kind}", ours_s=best[1]["wall"], peer=peer, peer_s=best[0]["wall"]
+            )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=1000)
@@ -132,24 +155,7 @@ def main():
     options = parser.parse_args()
     if options.measure:
         return measure(options.measure[0], Path(options.measure[1]))
-    print(f"{'':14}{'rows':>10}{'wall s':>9}{'CPU s':>9}{'peak MB':>9}")
-    for kind, write, file in (("csv", write_csv, "log.csv"), ("mcap", write_mcap, "bag")):
-        with tempfile.TemporaryDirectory() as folder:
-            # Elsewhere, because a child process inherits its parent's peak memory.
-            with ProcessPoolExecutor(1) as pool:
-                pool.submit(write, path := Path(folder, file), options.megabytes).result()
-            best = []
-            for name in (f"{kind} bare", f"{kind} crossgap"):
-                command = [sys.executable, __file__, "--measure", name, path]
-                runs = [
-                    json.loads(subprocess.check_output(command)) for _ in range(options.repeats)
-                ]
-                best.append(one := {key: min(run[key] for run in runs) for key in runs[0]})
-                print(
-                    f"{name:14}{one['rows']:10}{one['wall']:9.2f}{one['cpu']:9.2f}{one['mb']:9.0f}"
-                )
-            wall, cpu = (best[1][key] / best[0][key] for key in ("wall", "cpu"))
-            print(f"{kind + ' ratio':24}{wall:9.2f}{cpu:9.2f}   target: at most 1.5")
+    list(rows(options.megabytes, options.repeats))
 
 
 if __name__ == "__main__":

@@ -45,8 +45,8 @@ def ours():
     return seconds_each(studio.frame, 2000), setting_up
 
 
-def opengl(shadow_size=4096):
-    """MuJoCo's default shadow map, unless told otherwise. Multisampling is off, as ours is."""
+def opengl(shadow_size):
+    """MuJoCo's default shadow map is 4096 wide. Multisampling is off, as ours is."""
     spec = mujoco.MjSpec.from_file(str(SCENE.mjcf))
     spec.worldbody.add_camera(
         name="eye", pos=SCENE.camera.position, quat=SCENE.camera.quaternion, fovy=47.5
@@ -68,10 +68,15 @@ def opengl(shadow_size=4096):
         return seconds_each(draw, 60)
 
 
-if __name__ == "__main__":
+def rows():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     each, setting_up = ours()
     print(f"crossgap: {1 / each:.0f} images/s, after {setting_up:.1f} s of setting up")
-    for size in (4096, 1024):
+    for name, size in (("render", 4096), ("render_coarse_shadows", 1024)):
         theirs = opengl(size)
         print(f"OpenGL, shadow map of {size}: {1 / theirs:.1f} images/s; {theirs / each:.1f}x")
+        yield dict(name=name, ours_s=each, peer="OSMesa", peer_s=theirs, compile_s=setting_up)
+
+
+if __name__ == "__main__":
+    list(rows())

@@ -63,6 +63,13 @@ def measure(policy, path):
     )
 
 
+def rows():
+    with tempfile.TemporaryDirectory() as folder:
+        policy = build(*POLICIES["Go1-sized, with memory"])
+        bare, step, _ = measure(policy, Path(folder) / "policy.onnx") / 1e6
+    yield dict(name="runtime_step", ours_s=step, peer="ONNX Runtime", peer_s=bare)
+
+
 if __name__ == "__main__":
     print(f"{'policy':24}{'bare':>9}{'step(array)':>19}{'step(dict)':>19}")
     with tempfile.TemporaryDirectory() as folder:

@@ -93,10 +93,7 @@ def timed(function, *arguments):
     return function(*arguments), time.perf_counter() - start
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--iterations", type=int, default=PAPER.optimisation.steps)
-    iterations = parser.parse_args().iterations
+def rows(iterations=PAPER.optimisation.steps):
     torch.set_num_threads(psutil.cpu_count())
     rng = np.random.default_rng(0)
     encoder, *pairs = paired_windows(rng)
@@ -121,6 +118,7 @@ def main():
         f"Training it took {training_s:.1f} s."
     )
 
+    yield dict(name="translator", ours_s=pass_s, peer="PyTorch", peer_s=literal_s)
     for steps in STEP_COUNTS:
         job = objective, content, style, TUNED.optimisation._replace(steps=steps)
         cold_s = timed(stylise, *job)[1]
@@ -135,9 +133,14 @@ def main():
                 f"Per step: {step_s * steps / warm_s:.1f}x. To a loss within 5%: "
                 f"{literal_s / warm_s:.0f}x, or {literal_s / cold_s:.0f}x with compiling."
             )
+            peer = dict(peer="PyTorch", compile_s=max(cold_s - warm_s, 0))
+            yield dict(name="style_step", ours_s=warm_s / steps, peer_s=step_s, **peer)
+            yield dict(name="style_to_loss", ours_s=warm_s, peer_s=literal_s, **peer)
             return
     print("crossgap did not come within 5% of that loss.")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--iterations", type=int, default=PAPER.optimisation.steps)
+    list(rows(parser.parse_args().iterations))

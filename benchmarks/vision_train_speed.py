@@ -99,7 +99,7 @@ def canonical():
     return stage, geometry, found, frames, small
 
 
-if __name__ == "__main__":
+def rows():
     stage, geometry, lessons, frames, small = canonical()
     taught, truth = (small[:IMAGES], frames.targets[:IMAGES]), frames.targets[IMAGES:]
     for name, architecture in WINNERS.items():
@@ -108,6 +108,8 @@ if __name__ == "__main__":
             f"{name}: {ours:.3f} s an epoch against PyTorch's {theirs:.3f}: {theirs / ours:.2f}x, "
             f"after {compiling:.1f} s of compiling"
         )
+        name = "vision_train" + f"_{name}" * (name != CANONICAL)
+        yield dict(name=name, ours_s=ours, peer="PyTorch", peer_s=theirs, compile_s=compiling)
     network, theirs = timed(in_pytorch, WINNERS[CANONICAL], *taught)
     goal = scores(network(small[IMAGES:]), truth)["distance_cm"]
     print(f"PyTorch ends {goal:.2f} cm off, after {theirs:.1f} s")
@@ -124,4 +126,10 @@ if __name__ == "__main__":
             f"Default, {steps} steps: {reached:.2f} cm off after {cold:.1f} s; again, {warm:.1f} s"
         )
         if reached <= goal:
+            more = dict(peer="PyTorch", peer_s=theirs, compile_s=cold - warm)
+            yield dict(name="vision_to_error", ours_s=warm, **more)
             break
+
+
+if __name__ == "__main__":
+    list(rows())

@@ -1,0 +1,109 @@
+"""PPO to a return of −200 on Pendulum, against tuned Stable-Baselines3.
+
+    python benchmarks/ppo_speed.py [--seeds 5]
+
+For each seed, a side's time is that of its shortest run that gets there, over 100 fixed episodes
+without noise. Scoring is not timed.
+"""
+
+import argparse
+import time
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+from crossgap.channels import Spec
+from crossgap.learn.ppo import ppo
+from crossgap.sim.jax_task import JaxTask, Transition
+from crossgap.sim.rollout import following_network, run_episodes
+from crossgap.sim.source import open_env
+
+GOAL = -200
+BUDGETS = [round(20_000 * 1.25**power) for power in range(16)]
+# Many environments and large batches, with the discount that RL Zoo tuned for this task.
+TUNED = dict(n_steps=64, batch_size=512, n_epochs=10, learning_rate=3e-3, gamma=0.9)
+ENVIRONMENTS = 32
+
+
+class Pendulum(JaxTask):
+    """Gymnasium's Pendulum-v1."""
+
+    @property
+    def spec(self):
+        return Spec(("cos", "sin", "speed"), ("torque",), 0.05, (-2.0,), (2.0,))
+
+    def reset(self, key):
+        angle, speed = jax.random.uniform(key, (2,), minval=-1) * np.array([np.pi, 1])
+        return (angle, speed, 0), jnp.array([jnp.cos(angle), jnp.sin(angle), speed])
+
+    def step(self, state, action):
+        (angle, speed, steps), torque = state, action[0]
+        cost = ((angle + np.pi) % (2 * np.pi) - np.pi) ** 2 + 0.1 * speed**2 + 0.001 * torque**2
+        speed = jnp.clip(speed + 0.05 * (15 * jnp.sin(angle) + 3 * torque), -8, 8)
+        angle += 0.05 * speed
+        obs = jnp.array([jnp.cos(angle), jnp.sin(angle), speed])
+        return Transition((angle, speed, steps + 1), obs, -cost, jnp.array(False), steps >= 199)
+
+
+def reaches(behaviour):
+    runs = run_episodes(open_env(Pendulum()).simulator(100), behaviour, range(100))
+    return np.mean([run.total_reward for run in runs]) >= GOAL
+
+
+def ours(world, seed):
+    """Seconds with its programs compiled, and the steps."""
+    for steps in BUDGETS:
+        # The compiled task is the quicker way to rule a budget out.
+        if steps < BUDGETS[-1] and not reaches(
+            following_network(ppo(open_env(Pendulum()), steps, seed).agent.policy)
+        ):
+            continue
+        ppo(world, 1, seed)
+        start = time.perf_counter()
+        agent = jax.block_until_ready(ppo(world, steps, seed).agent)
+        seconds = time.perf_counter() - start
+        if reaches(following_network(agent.policy)):
+            return seconds, steps
+    return np.inf, BUDGETS[-1]
+
+
+def theirs(seed):
+    torch.set_num_threads(1)  # faster than two, for networks this small
+    start = time.perf_counter()
+    env = VecNormalize(make_vec_env("Pendulum-v1", ENVIRONMENTS, seed), gamma=TUNED["gamma"])
+    model, seconds = PPO("MlpPolicy", env, seed=seed, **TUNED), 0
+    for steps in BUDGETS:
+        model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
+        seconds += time.perf_counter() - start
+        if reaches(
+            lambda _: lambda obs: model.predict(env.normalize_obs(obs), deterministic=True)[0]
+        ):
+            return seconds, model.num_timesteps
+        start = time.perf_counter()
+    return np.inf, model.num_timesteps
+
+
+def rows(seeds=5):
+    peer, peer_steps = np.mean([theirs(seed) for seed in range(seeds)], axis=0)
+    for name, world in (
+        ("ppo_jax", open_env(Pendulum())),
+        ("ppo_gymnasium", open_env("Pendulum-v1")),
+    ):
+        seconds, steps = np.mean([ours(world, seed) for seed in range(seeds)], axis=0)
+        jax.clear_caches()
+        start = time.perf_counter()
+        ppo(world, 1, 0)
+        compiling = time.perf_counter() - start
+        more = dict(compile_s=compiling, steps=steps, peer_steps=peer_steps)
+        yield dict(name=name, ours_s=seconds, peer="Stable-Baselines3", peer_s=peer, **more)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--seeds", type=int, default=5)
+    print(*rows(parser.parse_args().seeds), sep="\n")
