@@ -113,7 +113,7 @@ def rows():
     network, theirs = timed(in_pytorch, WINNERS[CANONICAL], *taught)
     goal = scores(network(small[IMAGES:]), truth)["distance_cm"]
     print(f"PyTorch ends {goal:.2f} cm off, after {theirs:.1f} s")
-    for steps in (100, 200, 400, 800):
+    for steps in (40, 100, 200, 400):
         job = (stage, geometry, lessons, steps, 0)
         (_, cold), (locator, warm) = (
             timed(training.trained_locator, *job[:2], dict(lessons), *job[3:]) for _ in range(2)

@@ -9,8 +9,12 @@ from crossgap.perception.scene import Randomise
 
 Image = UInt8[np.ndarray, "height width 3"]
 
+_EFFECTS = ("blur", "exposure", "white_balance", "noise", "jpeg")
+
 
 def photographed(image: Image, strength: Randomise, rng: np.random.Generator) -> Image:
+    if not any(getattr(strength, name) for name in _EFFECTS):
+        return image
     size = image.shape[1::-1]
     light: np.ndarray = image.astype(np.float32)
     if strength.blur:

@@ -3,6 +3,7 @@
 import itertools
 from typing import Any, NamedTuple
 
+import mujoco
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.spatial.transform import Rotation
@@ -42,7 +43,7 @@ def corners(model: Any, geoms: Int[np.ndarray, " some"]) -> Attached:
         if model.geom_type[geom] == mjcf.MESH:
             # A mesh's own frame is that of its inertia, and a box in it can stick far out.
             vertices = _triangles(model, geom).reshape(-1, 3)
-            turn = _matrices(model.geom_quat[geom][None])[0]
+            turn = Rotation.from_quat(model.geom_quat[geom], scalar_first=True).as_matrix()
             ways = np.array(list(itertools.product((-1, 0, 1), repeat=3))) @ turn
             found.append(vertices[[np.argmax(vertices @ way) for way in ways]])
         else:
@@ -79,12 +80,11 @@ def fill(model: Any, geoms: Int[np.ndarray, " some"], box: Float[np.ndarray, " 3
 def in_world(
     attached: Attached, positions: Float[np.ndarray, "geoms 3"], turns: Float[np.ndarray, "geoms 4"]
 ) -> Points:
-    turned = np.einsum("pij,pj->pi", _matrices(turns[attached.geoms]), attached.points)
-    return positions[attached.geoms] + turned
-
-
-def _matrices(quaternions: Float[np.ndarray, "turns 4"]) -> Float[np.ndarray, "turns 3 3"]:
-    return Rotation.from_quat(quaternions, scalar_first=True).as_matrix()
+    matrices = np.empty((len(turns), 9))
+    for geom in set(attached.geoms.tolist()):
+        mujoco.mju_quat2Mat(matrices[geom], turns[geom])
+    turned = matrices[attached.geoms].reshape(-1, 3, 3) @ attached.points[..., None]
+    return positions[attached.geoms] + turned[..., 0]
 
 
 def _triangles(model: Any, geom: int) -> Float[np.ndarray, "faces 3 3"]:

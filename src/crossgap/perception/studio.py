@@ -46,7 +46,7 @@ class Studio:
         self._randomiser, lens = Randomiser(stage, workspace, bool(shot.tile)), shot.lens
         self._size = (shot.tile or lens.width, shot.tile or lens.height)
         fine = lens.resized(lens.width * shot.samples, lens.height * shot.samples)
-        self._rays = fine.all_rays().astype(np.float32)
+        self._rays = np.ascontiguousarray(fine.all_rays().transpose(2, 0, 1), np.float32)
         self._tracer = Tracer(stage.model, self._size[0] * self._size[1] * shot.samples**2)
 
     def frame(self, rng: np.random.Generator, posed: Posed | None = None) -> Frame:
@@ -68,7 +68,7 @@ class Studio:
             image = cv2.resize(image, self._size, interpolation=cv2.INTER_AREA)
         within = pixels[1:][shot.lens.cropped(box).holds(pixels[1:])]
         columns, rows = ((within + 0.5) * shot.samples).astype(int).T
-        visible = np.isin(geoms[rows, columns], stage.geoms).sum() / len(points)
+        visible = (geoms[rows, columns, None] == stage.geoms).sum() / len(points)
         labels = (stage.targets(posed), visible, look.anchor, pixels[0], box[:2], *look.camera)
         return Frame(photographed(image, strength, rng), *(np.array(one, float) for one in labels))
 
@@ -82,9 +82,9 @@ class Studio:
         return Box(int(left), int(top), tile, tile)
 
     def _traced(self, look: Look, box: Box) -> tuple[Image, np.ndarray]:
-        rays: np.ndarray = self._rays[Box(*(side * self._shot.samples for side in box)).slices]
-        height, width, _ = rays.shape
-        rays = rays.reshape(-1, 3) / look.zoom.astype(np.float32)
-        rays = rays / np.sqrt(np.einsum("rk,rk->r", rays, rays))[:, None]
-        colours, geoms = self._tracer(look, rays)
+        rows, columns = Box(*(side * self._shot.samples for side in box)).slices
+        rays = self._rays[:, rows, columns] / look.zoom.astype(np.float32)[:, None, None]
+        rays /= np.sqrt((rays * rays).sum(axis=0))
+        _, height, width = rays.shape
+        colours, geoms = self._tracer(look, rays.reshape(3, -1))
         return colours.reshape(height, width, 3), geoms.reshape(height, width)

@@ -1,8 +1,10 @@
 """MuJoCo Warp's ray tracer, on the CPU, along rays of our own lens. It needs no OpenGL."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
+import cv2
 import mujoco
 import mujoco_warp
 import numpy as np
@@ -39,27 +41,34 @@ class Tracer:
                 use_shadows=True,
                 render_skybox=True,
             )
+            self._refit, self._render = (
+                self._recorded(step) for step in (mujoco_warp.refit_bvh, mujoco_warp.render)
+            )
         self._views: dict[str, np.ndarray] = {}
 
     def __call__(
-        self, look: Look, rays: Float[np.ndarray, "count 3"]
+        self, look: Look, rays: Float[np.ndarray, "3 count"]
     ) -> tuple[UInt8[np.ndarray, "count 3"], Int[np.ndarray, " count"]]:
         """The colour and the geom, or −1, along each unit ray of the camera's frame."""
         for name, value in look.fields.items():
             self._view(self._data if name in DATA_FIELDS else self._model, name)[0] = value
         self._view(self._data, "cam_xpos")[0, self._camera] = look.camera.position
         self._view(self._data, "cam_xmat")[0, self._camera] = look.camera.rotation * _TO_MUJOCO
-        self._view(self._context, "ray")[:] = rays * _TO_MUJOCO
-        with warp.ScopedDevice("cpu"):
-            mujoco_warp.refit_bvh(self._model, self._data, self._context)
-            # Distractors jump about, and a tree that is only refitted soon holds them loosely.
-            self._context.bvh.rebuild()
-            mujoco_warp.render(self._model, self._data, self._context)
-        bgra = self._view(self._context, "rgb_data")[0].view(np.uint8).reshape(-1, 4)
+        np.multiply(rays, _TO_MUJOCO[:, None], out=self._view(self._context, "ray").T)
+        warp.capture_launch(self._refit)
+        # Distractors jump about, and a tree that is only refitted soon holds them loosely.
+        self._context.bvh.rebuild()
+        warp.capture_launch(self._render)
+        bgra = self._view(self._context, "rgb_data").view(np.uint8).reshape(1, -1, 4)
         index, kind = self._view(self._context, "seg_data")[0].T
-        other = np.where(index < 0, -1, -2)
-        geoms = np.where(kind == int(mujoco.mjtObj.mjOBJ_GEOM), index, other)
-        return bgra[:, 2::-1].copy(), geoms
+        geoms = np.where(kind == int(mujoco.mjtObj.mjOBJ_FLEX), -2, index)
+        return np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGB))[0], geoms
+
+    def _recorded(self, step: Callable[..., None]) -> Any:
+        """Replaying a launch spares packing its hundred arguments for every image."""
+        with warp.ScopedCapture("cpu", force_module_load=False) as capture:
+            step(self._model, self._data, self._context)
+        return capture.graph
 
     def _view(self, owner: Any, name: str) -> np.ndarray:
         """On the CPU, NumPy shares Warp's memory."""

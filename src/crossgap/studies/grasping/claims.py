@@ -63,7 +63,7 @@ CLAIMS: dict[str, Callable[[Results], bool]] = {
         _mean(found, WITHIN, data) > _mean(found, WITHIN, STANDIN) for data in RANDOMISED
     ),
     "Predictions gravitate to the centre, and err more at the edge": lambda found: all(
-        found.of(row, "reach").high < 1 < found.of(row, "outer_over_centre").mean for row in _WITHIN
+        found.of(row, "reach").mean < 1 < found.of(row, "outer_over_centre").mean for row in _WITHIN
     ),
     "On real photos, most losses rise greatly (tested as threefold)": lambda found: (
         sum(

@@ -16,12 +16,12 @@ from crossgap.tasks.grasping import nico
 
 Pictures = list[tuple[str, np.ndarray]]  # with their titles
 
-_EYE = (0.62, -0.22, 0.88)
+_EYE = (0.8, -0.25, 0.95)
 
 
 def hands() -> Pictures:
     """The baseline, and poses at the right height whose hands turn further and further from it."""
-    camera = Camera(None, _EYE, looking(_EYE, (0.2, 0.04, 0.66)), lens=Lens.of_view(320, 240, 40))
+    camera = Camera(None, _EYE, looking(_EYE, (0.22, -0.02, 0.64)), lens=Lens.of_view(320, 240, 40))
     scene = scene_of(CANONICAL)
     workspace = survey(Stage(dataclasses.replace(scene, camera=camera)))
     stage, rng = (
