@@ -83,6 +83,7 @@ def test_photos_as_cameras_save_them_give_the_same_answer(trained, photo, tmp_pa
         folder / "z deep.png"
     )
     Image.new("RGB", photo.size).save(folder / "black.bmp")
+    (folder / "images").mkdir()  # a subfolder of this name hides none of them
     for other in ("._a plain.png", "notes.txt"):
         (folder / other).write_text("no image")
     result = crossgap.vision.predict(

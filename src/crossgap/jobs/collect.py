@@ -44,7 +44,8 @@ def collect(
 ) -> Collection:
     """Log readings and actions, and no rewards, under the policy plus exploration."""
     world, out, driver = open_env(env, param), ensure_free(out, overwrite), None
-    if loaded := None if policy is None else load_policy(policy):
+    loaded = None if policy is None else load_policy(policy)
+    if loaded is not None:
         spec, world = bound(loaded, world)
         driver = loaded.with_spec(spec)
 

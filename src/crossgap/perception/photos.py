@@ -43,7 +43,8 @@ def find_photos(source: PhotoSource) -> dict[str, Picture]:
     if not path.is_dir():
         raise CrossgapError(f"There is no folder {path}. Give --images a folder of photos.")
     # What `vision render` wrote has its contact sheet beside the images.
-    path = path / "images" if (path / "images").is_dir() else path
+    if (path / "sheet.png").is_file() and (path / "images").is_dir():
+        path /= "images"
     names = sorted(one.relative_to(path) for one in path.rglob("*") if one.is_file())
     names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
     photos: dict[str, Picture] = {

@@ -54,10 +54,8 @@ def calibrate(
     camera = {
         key: value for key, value in written.get("camera", {}).items() if key not in POSE_KEYS
     }
-    guess, guessed = (
-        stage.posed(stage.middle).camera,
-        not camera.keys() & {"calibration", "intrinsics"},
-    )
+    guess = stage.posed(stage.middle).camera
+    guessed = not camera.keys() & {"calibration", "intrinsics"}
     with blaming(str(points) if isinstance(points, str | os.PathLike) else "The points"):
         known = np.column_stack([numbers_of(table, *names) for names in _COLUMNS])
         fit = fit_camera(known[:, :3], known[:, 3:], stage.lens, guessed, guess)
@@ -76,15 +74,11 @@ def calibrate(
         if stage.mount.name:
             camera["name"] = stage.mount.name
         written["camera"] = camera
-        for table_, key in (
-            (written, "mjcf"),
-            (camera, "calibration"),
-            (written["move"], "sampler"),
-        ):
-            if key in table_:
-                table_[key] = Path(
-                    os.path.relpath(path.parent / Path(table_[key]).expanduser(), out.resolve())
-                ).as_posix()
+        files = {"mjcf": written, "calibration": camera, "sampler": written["move"]}
+        for key, holder in files.items():
+            if key in holder:  # paths start from the scene's folder, which changes
+                whole = path.parent / Path(holder[key]).expanduser()
+                holder[key] = Path(os.path.relpath(whole, out.resolve())).as_posix()
         with whole_result(out, overwrite) as folder:
             (folder / "scene.toml").write_text(tomli_w.dumps(written), "utf-8")
     moved = float(np.linalg.norm(fit.camera.position - guess.position))
