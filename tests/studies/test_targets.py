@@ -1,5 +1,5 @@
-import importlib.util
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -96,8 +96,8 @@ def test_a_targets_body_starts_as_its_simulator_and_moves_otherwise(name):
 
 
 def test_missing_mujoco_is_answered_with_its_install_line(monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda _: None)
-    with pytest.raises(CrossgapError, match=r"pip install 'crossgap\[studies\]'"):
+    monkeypatch.setitem(sys.modules, "mujoco", None)
+    with pytest.raises(CrossgapError, match=r"pip install '.\[studies\]'"):
         targets.hopper()
 
 

@@ -116,10 +116,10 @@ def test_a_quick_run_neither_reads_nor_fills_the_full_runs_folder(calls):
     ("arguments", "cause"),
     [
         ("", "needs a name"),
-        ("juggling", "Choose from: cutting, transfer"),
+        ("juggling", "Choose from: cutting, grasping, transfer"),
         ("cutting --tasks hopper", "no use for --tasks"),
         ("transfer --trials 9", "no use for --trials"),
-        ("cutting --trials 1", "from 2 to 200"),
+        ("cutting --trials 1", "from 2 to 1,000"),
         ("transfer --tasks walker", "no task 'walker'"),
         ("transfer --tasks go1", "needs --go1"),
         ("transfer --go1 nowhere", "has no go1.xml"),
