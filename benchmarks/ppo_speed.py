@@ -24,9 +24,11 @@ from crossgap.sim.rollout import following_network, run_episodes
 from crossgap.sim.source import open_env
 
 GOAL = -200
-BUDGETS = [round(20_000 * 1.25**power) for power in range(16)]
-# Many environments and large batches, with the discount that RL Zoo tuned for this task.
-TUNED = dict(n_steps=64, batch_size=512, n_epochs=10, learning_rate=3e-3, gamma=0.9)
+BUDGETS = [round(10_000 * 1.25**power) for power in range(19)]
+# The fastest of nine settings that were tried, all with many environments and large batches.
+TUNED = dict(
+    n_steps=64, batch_size=512, learning_rate=3e-3, gamma=0.95, use_sde=True, sde_sample_freq=4
+)
 ENVIRONMENTS = 32
 
 
@@ -69,7 +71,7 @@ def ours(world, seed):
         seconds = time.perf_counter() - start
         if reaches(following_network(agent.policy)):
             return seconds, steps
-    return np.inf, BUDGETS[-1]
+    raise SystemExit(f"With seed {seed}, crossgap did not reach {GOAL}.")
 
 
 def theirs(seed):
@@ -85,7 +87,7 @@ def theirs(seed):
         ):
             return seconds, model.num_timesteps
         start = time.perf_counter()
-    return np.inf, model.num_timesteps
+    raise SystemExit(f"With seed {seed}, the peer did not reach {GOAL}.")
 
 
 def rows(seeds=5):
