@@ -3,11 +3,18 @@
     python benchmarks/ppo_speed.py [--seeds 5]
 
 For each seed, a side's time is that of its shortest run that gets there, over 100 fixed episodes
-without noise. Scoring is not timed.
+without noise. Scoring is not timed. Both sides were tuned on Pendulum, on other seeds; `defaults_s`
+is ours with no tuning. `compile_s` is what a process's first run adds, and `cached_s` is the same
+when its programs are kept on disk.
 """
 
 import argparse
+import os
+import subprocess
+import sys
+import tempfile
 import time
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -19,17 +26,20 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from crossgap.channels import Spec
 from crossgap.learn.ppo import ppo
+from crossgap.learn.schedule import schedule_for
 from crossgap.sim.jax_task import JaxTask, Transition
 from crossgap.sim.rollout import following_network, run_episodes
 from crossgap.sim.source import open_env
 
 GOAL = -200
-BUDGETS = [round(10_000 * 1.25**power) for power in range(19)]
-# The fastest of nine settings that were tried, all with many environments and large batches.
+BUDGETS = [round(4096 * 1.25**power) for power in range(23)]
+OURS = dict(horizon=64, epochs=10, minibatches=8, rate=3.7e-3, discount=0.975, trace_decay=0.93)
+OURS |= dict(ratio_clip=0.09, log_spread=1.45, noise_memory=0.83)
+# The fastest of about forty settings that were tried.
 TUNED = dict(
-    n_steps=64, batch_size=512, learning_rate=3e-3, gamma=0.95, use_sde=True, sde_sample_freq=4
+    n_steps=64, batch_size=256, learning_rate=3e-3, gamma=0.97, use_sde=True, sde_sample_freq=8
 )
-ENVIRONMENTS = 32
+ENVIRONMENTS = 16
 
 
 class Pendulum(JaxTask):
@@ -52,26 +62,39 @@ class Pendulum(JaxTask):
         return Transition((angle, speed, steps + 1), obs, -cost, jnp.array(False), steps >= 199)
 
 
+TASKS = {"ppo_jax": Pendulum(), "ppo_gymnasium": "Pendulum-v1"}
+
+
 def reaches(behaviour):
     runs = run_episodes(open_env(Pendulum()).simulator(100), behaviour, range(100))
     return np.mean([run.total_reward for run in runs]) >= GOAL
 
 
-def ours(world, seed):
+def timed(world, steps, seed, settings):
+    start = time.perf_counter()
+    agent = jax.block_until_ready(ppo(world, steps, seed, plan=schedule_for(steps, settings)).agent)
+    return time.perf_counter() - start, agent
+
+
+def ours(world, seed, settings):
     """Seconds with its programs compiled, and the steps."""
+    timed(world, 1, seed, settings)
     for steps in BUDGETS:
-        # The compiled task is the quicker way to rule a budget out.
-        if steps < BUDGETS[-1] and not reaches(
-            following_network(ppo(open_env(Pendulum()), steps, seed).agent.policy)
-        ):
-            continue
-        ppo(world, 1, seed)
-        start = time.perf_counter()
-        agent = jax.block_until_ready(ppo(world, steps, seed).agent)
-        seconds = time.perf_counter() - start
+        seconds, agent = timed(world, steps, seed, settings)
         if reaches(following_network(agent.policy)):
             return seconds, steps
     raise SystemExit(f"With seed {seed}, crossgap did not reach {GOAL}.")
+
+
+def first_run(name, cache):
+    """In a fresh process."""
+    code = f"from ppo_speed import *; print(timed(open_env(TASKS[{name!r}]), 1, 0, OURS)[0])"
+    settings = {
+        "JAX_COMPILATION_CACHE_DIR": cache,
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+    command, here = [sys.executable, "-c", code], Path(__file__).parent
+    return float(subprocess.check_output(command, cwd=here, env=os.environ | settings))
 
 
 def theirs(seed):
@@ -92,16 +115,14 @@ def theirs(seed):
 
 def rows(seeds=5):
     peer, peer_steps = np.mean([theirs(seed) for seed in range(seeds)], axis=0)
-    for name, world in (
-        ("ppo_jax", open_env(Pendulum())),
-        ("ppo_gymnasium", open_env("Pendulum-v1")),
-    ):
-        seconds, steps = np.mean([ours(world, seed) for seed in range(seeds)], axis=0)
-        jax.clear_caches()
-        start = time.perf_counter()
-        ppo(world, 1, 0)
-        compiling = time.perf_counter() - start
-        more = dict(compile_s=compiling, steps=steps, peer_steps=peer_steps)
+    for name, task in TASKS.items():
+        (seconds, steps), (untuned, _) = (
+            np.mean([ours(open_env(task), seed, settings) for seed in range(seeds)], axis=0)
+            for settings in (OURS, {})
+        )
+        with tempfile.TemporaryDirectory() as cache:
+            more = {key: first_run(name, cache) for key in ("compile_s", "cached_s")}
+        more |= dict(defaults_s=untuned, steps=steps, peer_steps=peer_steps)
         yield dict(name=name, ours_s=seconds, peer="Stable-Baselines3", peer_s=peer, **more)
 
 

@@ -7,8 +7,9 @@ import pytest
 import crossgap
 from crossgap.channels import Spec
 from crossgap.learn import ppo
-from crossgap.learn.agent import Moments
-from crossgap.learn.collectors import Experience
+from crossgap.learn.agent import Moments, new_agent
+from crossgap.learn.collectors import Experience, compiled_collector, stepping_collector
+from crossgap.learn.schedule import Schedule
 from crossgap.sim.jax_task import JaxTask, Transition
 from crossgap.sim.source import open_env
 
@@ -70,8 +71,9 @@ def test_advantages_bootstrap_on_truncation_and_not_on_termination():
     ends = jnp.array([[0, 0], [1, 0], [0, 0]], bool)
     rewards = jnp.ones((3, 2))
     experience = Experience(None, None, None, rewards, terminated=ends, truncated=ends[:, ::-1])
-    found = ppo.advantages(experience, value=2 * rewards, next_value=5 * rewards)
-    going_on, stopped, decay = 1 + 5 * ppo.DISCOUNT - 2, 1 - 2, ppo.DISCOUNT * ppo.TRACE_DECAY
+    plan = Schedule(2, discount=0.9, trace_decay=0.5)
+    found = ppo.advantages(experience, value=2 * rewards, next_value=5 * rewards, plan=plan)
+    going_on, stopped, decay = 1 + 5 * 0.9 - 2, 1 - 2, 0.45
     np.testing.assert_allclose(
         found[:, 0], [going_on + decay * stopped, stopped, going_on], rtol=1e-6
     )
@@ -84,3 +86,41 @@ def test_running_moments_match_those_of_all_rows():
     np.testing.assert_allclose(
         [moments.mean, moments.variance], [rows.mean(0), rows.var(0)], rtol=1e-5
     )
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_exploration_has_its_spread_and_memory_across_updates(compiled):
+    world, rng = open_env(JaxAim), np.random.default_rng(0)
+    plan = Schedule(256, horizon=2, noise_memory=0.7)
+    if compiled:
+        collect = compiled_collector(world.task, plan, rng)
+    else:
+        collect = stepping_collector(world.simulator(plan.batch), plan, rng)
+    agent = new_agent(world.spec, rng, log_spread=1.0)
+    actions = np.concatenate([collect(agent).action for _ in range(20)])[10:]
+    assert actions.std() == pytest.approx(np.e, rel=0.05)
+    assert np.corrcoef(actions[1:].ravel(), actions[:-1].ravel())[0, 1] == pytest.approx(
+        0.7, abs=0.03
+    )
+
+
+def test_settings_reach_the_training_and_the_resolved_job(tmp_path):
+    changes = ["batch=4", "horizon=10", "minibatches=2"]
+    crossgap.train(env=JaxAim, steps=120, ppo=changes, out=tmp_path / "out")
+    curve = crossgap.train(config=tmp_path / "out/job.toml", env=JaxAim).curve
+    assert [steps for steps, _ in curve] == [40, 80, 120]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("gamma=0.9", "Choose from: .*discount"),
+        ("discount=1.5", "from 0 to 1"),
+        ("rate=nan", "from 0 to 1"),
+        ("epochs=2.5", "whole number"),
+        ("minibatches=7", "do not divide"),
+    ],
+)
+def test_a_bad_setting_is_refused(change, cause):
+    with pytest.raises(crossgap.CrossgapError, match=cause):
+        crossgap.train(env=JaxAim, ppo=change)

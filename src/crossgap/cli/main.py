@@ -41,7 +41,9 @@ COMMANDS = {
     "replay": Command(
         "dry-run a policy on recorded readings", "policy real env sim obs act dt out overwrite"
     ),
-    "train": Command("train an expert with PPO", "env param steps seed out overwrite", "out/train"),
+    "train": Command(
+        "train an expert with PPO", "env param steps ppo seed out overwrite", "out/train"
+    ),
     "collect": Command(
         "write simulator logs",
         "env policy episodes explore param ray seed out overwrite",
@@ -123,7 +125,10 @@ def parser() -> argparse.ArgumentParser:
                 one.add_argument(key, nargs="?", metavar=flag.metavar, help=text)
             elif not flag.metavar:
                 one.add_argument(spelt, action="store_true", help=text)
-            elif key in ("real", "sim", "param", "option") or (name, key) == ("evaluate", "policy"):
+            elif key in ("real", "sim", "param", "option", "ppo") or (name, key) == (
+                "evaluate",
+                "policy",
+            ):
                 # Several values, since a shell expands a glob that is not quoted.
                 one.add_argument(spelt, action="extend", nargs="+", metavar=flag.metavar, help=text)
             else:

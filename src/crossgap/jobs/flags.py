@@ -51,10 +51,13 @@ def _seconds(value: Any) -> float:
     return float(value)
 
 
-def _strength(value: Any) -> float:
-    if not 0 <= _number(value) <= 100:
-        raise ValueError("a number from 0 to 100")
-    return float(value)
+def _up_to(most: int) -> Callable[[Any], float]:
+    def read(value: Any) -> float:
+        if not 0 <= _number(value) <= most:
+            raise ValueError(f"a number from 0 to {most}")
+        return float(value)
+
+    return read
 
 
 def _sizes(value: Any) -> tuple[float, ...]:
@@ -63,12 +66,6 @@ def _sizes(value: Any) -> tuple[float, ...]:
     if not sizes or not all(0 <= size < math.inf for size in sizes):
         raise ValueError("a number of 0 or more, or one for each action with commas between them")
     return sizes
-
-
-def _share(value: Any) -> float:
-    if not 0 <= _number(value) <= 1:
-        raise ValueError("a number from 0 to 1")
-    return float(value)
 
 
 def _table(value: Any) -> tuple[float, ...]:
@@ -117,7 +114,7 @@ def _options(value: Any) -> dict[str, str | bool]:
             )
         texts = {name.strip().replace("-", "_"): str(one).strip() for name, one in value.items()}
     except (ValueError, TypeError, AttributeError):
-        raise ValueError("NAME=VALUE, such as pairing=nearest") from None
+        raise ValueError("NAME=VALUE, with no spaces") from None
     switches: dict[str, str | bool] = {"true": True, "false": False}
     return {name: switches.get(text.lower(), text) for name, text in texts.items()}
 
@@ -148,9 +145,10 @@ FLAGS = {
         "N",
         _whole(100, 10**10),
     ),
+    "ppo": Flag("change one of PPO's settings; repeatable", "NAME=VALUE", _options),
     "episodes": Flag("how many episodes to run (default: 100)", "N", _whole(1, 100_000)),
     "explore": Flag(
-        "how far to stray from the policy: 0 follows it (default: 1)", "STRENGTH", _strength
+        "how far to stray from the policy: 0 follows it (default: 1)", "STRENGTH", _up_to(100)
     ),
     "table": Flag("a table with a row per trial", "TRIALS.csv", is_path=True),
     "group": Flag("the column that names the groups (default: strategy, method or so)", "COLUMN"),
@@ -179,7 +177,7 @@ FLAGS = {
     ),
     "points": Flag("known points, as x_m, y_m, z_m, u_px and v_px", "POINTS.csv", is_path=True),
     "count": Flag("how many images to render", "N", _whole(1, 200_000)),
-    "empty": Flag("the share of images without the object (default: 0)", "SHARE", _share),
+    "empty": Flag("the share of images without the object (default: 0)", "SHARE", _up_to(1)),
     "photo": Flag("a photo to lay the scene over, to check the camera", "FILE", is_path=True),
     "network": Flag("default, or paper for the grasping paper's", "NAME"),
     "folds": Flag("folds of cross-validation (default: 5)", "N", _whole(2, 20)),

@@ -1,6 +1,7 @@
 """`crossgap train`: an expert, by PPO with domain randomisation."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import numpy as np
 from crossgap.jobs.config import resolved_toml
 from crossgap.learn.agent import Agent
 from crossgap.learn.exporting import export_network
-from crossgap.learn.ppo import ppo
+from crossgap.learn.ppo import ppo as optimised
+from crossgap.learn.schedule import schedule_for
 from crossgap.policy.policy import Policy
 from crossgap.report.page import Section, render
 from crossgap.report.panels import BLUE, panels
@@ -47,6 +49,7 @@ def train(
     env: EnvSource,
     param: Ranges | None = None,
     steps: int | None = None,
+    ppo: Mapping[str, object] | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -54,13 +57,13 @@ def train(
     """Train a policy. Each episode draws the arguments of `env` that `param` gives ranges for."""
     world, out = open_env(env, param), ensure_free(out, overwrite)
     steps = steps or (GYMNASIUM_STEPS if world.task is None else COMPILED_STEPS)
-    agent, curve = ppo(world, steps, seed)
+    agent, curve = optimised(world, steps, seed, plan=schedule_for(steps, ppo))
     policy, total_reward = as_expert(agent, world, seed)
     result = Training(policy, agent, steps, total_reward, curve, out)
     if out:
         with whole_result(out, overwrite) as folder:
             policy.save(folder / "policy.onnx")
-            settings = {"env": env, "steps": steps, "seed": seed, "param": param}
+            settings = {"env": env, "steps": steps, "seed": seed, "param": param, "ppo": ppo}
             (folder / "job.toml").write_text(resolved_toml(settings), "utf-8")
             figures = {
                 "method": "ppo",

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float
 
 from crossgap.channels import Spec
 from crossgap.learn.initial import new_mlp
@@ -61,18 +60,18 @@ class Agent(eqx.Module):
         return Mlp((*self.normaliser.layers, *self.networks.actor.layers, self.to_action))
 
     def sample(
-        self, obs: Float[Array, "batch obs"], key: PRNGKeyArray
+        self, obs: Float[Array, "batch obs"], noise: Float[Array, "batch act"]
     ) -> Float[Array, "batch act"]:
         """In the actor's units."""
         mean = self.networks.actor(self.normaliser(obs))
-        return mean + jnp.exp(self.networks.log_spread) * jax.random.normal(key, mean.shape)
+        return mean + jnp.exp(self.networks.log_spread) * noise
 
 
-def new_agent(spec: Spec, rng: np.random.Generator) -> Agent:
+def new_agent(spec: Spec, rng: np.random.Generator, log_spread: float = 0.0) -> Agent:
     networks = Networks(
         new_mlp((len(spec.obs), *HIDDEN, len(spec.act)), rng, last_gain=0.01),
         new_mlp((len(spec.obs), *HIDDEN, 1), rng),
-        jnp.full(len(spec.act), -0.5, jnp.float32),
+        jnp.full(len(spec.act), log_spread, jnp.float32),
     )
     low, high = np.array(spec.span)
     half = np.maximum((high - low) / 2, 1e-12)

@@ -1,7 +1,8 @@
 """PPO's experience: from any simulator, or from a JAX task in one compiled program."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -10,10 +11,9 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
 from crossgap.learn.agent import Agent
+from crossgap.learn.schedule import Schedule
 from crossgap.sim.jax_task import JaxTask, choose, step_batch
 from crossgap.sim.simulator import Simulator
-
-HORIZON = 32
 
 
 class Experience(NamedTuple):
@@ -26,47 +26,59 @@ class Experience(NamedTuple):
 
 
 Collector = Callable[[Agent], Experience]
+Wandering = tuple[PRNGKeyArray, Float[Array, "batch act"]]  # the key, and the last noise
 
 
-def stepping_collector(simulator: Simulator, rng: np.random.Generator) -> Collector:
+def stepping_collector(simulator: Simulator, plan: Schedule, rng: np.random.Generator) -> Collector:
     def restart(where: Bool[np.ndarray, " batch"]) -> Float[np.ndarray, "batch obs"]:
         return simulator.reset(rng.integers(2**31, size=simulator.batch), where)
 
     obs, key = restart(np.ones(simulator.batch, bool)), jax.random.key(rng.integers(2**31))
+    wandering = key, jnp.zeros((simulator.batch, len(simulator.spec.act)))
 
     def collect(agent: Agent) -> Experience:
-        nonlocal obs, key
-        rows = []
-        for _ in range(HORIZON):
-            key, sampled, action = _act(agent, obs, key)
-            step = simulator.step(np.asarray(action))
+        nonlocal obs, wandering
+        # Flattening the agent takes longer than running it, so that is done once.
+        (leaves, shape), rows = jax.tree.flatten(agent), []
+        for _ in range(plan.horizon):
+            wandering, actions = _act_flat(shape, leaves, obs, wandering, plan.noise_memory)
+            sampled, action = np.asarray(actions)
+            step = simulator.step(action)
             rows.append((obs, sampled, *step))
             ended = step.terminated | step.truncated
             obs = restart(ended) if ended.any() else step.obs
-        return Experience(*(jnp.asarray(np.stack(column)) for column in zip(*rows, strict=True)))
+        return Experience(*map(np.array, zip(*rows, strict=True)))  # type: ignore[arg-type]
 
     return collect
 
 
-def compiled_collector(task: JaxTask, batch: int, rng: np.random.Generator) -> Collector:
+def compiled_collector(task: JaxTask, plan: Schedule, rng: np.random.Generator) -> Collector:
     key, start = jax.random.split(jax.random.key(rng.integers(2**31)))
-    now = _starts(task, start, batch)
+    carry = _starts(task, start, plan.batch), (key, jnp.zeros((plan.batch, len(task.spec.act))))
 
     def collect(agent: Agent) -> Experience:
-        nonlocal now, key
-        (now, key), experience = _roll(task, agent, now, key)
+        nonlocal carry
+        carry, experience = _roll(task, agent, carry, plan)
         return experience
 
     return collect
 
 
-@jax.jit
 def _act(
-    agent: Agent, obs: Float[Array, "batch obs"], key: PRNGKeyArray
-) -> tuple[PRNGKeyArray, Float[Array, "batch act"], Float[Array, "batch act"]]:
-    key, draw = jax.random.split(key)
-    sampled = agent.sample(obs, draw)
-    return key, sampled, agent.to_action(sampled)
+    agent: Agent, obs: Float[Array, "batch obs"], wandering: Wandering, memory: float
+) -> tuple[Wandering, Float[Array, "2 batch act"]]:
+    """The action in the actor's units, and in its own."""
+    (key, draw), last = jax.random.split(wandering[0]), wandering[1]
+    noise = jax.random.normal(draw, last.shape)
+    if memory:
+        last = noise = memory * last + (1 - memory**2) ** 0.5 * noise
+    sampled = agent.sample(obs, noise)
+    return (key, last), jnp.stack([sampled, agent.to_action(sampled)])
+
+
+@partial(jax.jit, static_argnums=(0, 4))
+def _act_flat(shape: jax.tree_util.PyTreeDef, leaves: list[Array], *rest: Any) -> tuple:
+    return _act(jax.tree.unflatten(shape, leaves), *rest)
 
 
 @eqx.filter_jit
@@ -75,14 +87,14 @@ def _starts(task: JaxTask, key: PRNGKeyArray, batch: int) -> PyTree:
 
 
 @eqx.filter_jit
-def _roll(task: JaxTask, agent: Agent, now: PyTree, key: PRNGKeyArray) -> tuple[PyTree, Experience]:
+def _roll(task: JaxTask, agent: Agent, carry: PyTree, plan: Schedule) -> tuple[PyTree, Experience]:
     def step(carry: PyTree, _: None) -> tuple[PyTree, Experience]:
-        (state, obs), key = carry
-        key, sampled, action = _act(agent, obs, key)
+        (state, obs), wandering = carry
+        (key, noise), (sampled, action) = _act(agent, obs, wandering, plan.noise_memory)
         key, restart = jax.random.split(key)
         moved = step_batch(task, state, action)
         ended = moved.terminated | moved.truncated
         after = choose(ended, _starts(task, restart, len(obs)), (moved.state, moved.obs))
-        return (after, key), Experience(obs, sampled, *moved[1:])
+        return (after, (key, noise)), Experience(obs, sampled, *moved[1:])
 
-    return jax.lax.scan(step, (now, key), length=HORIZON)
+    return jax.lax.scan(step, carry, length=plan.horizon)

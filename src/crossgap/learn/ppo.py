@@ -12,14 +12,10 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from crossgap.errors import CrossgapError
 from crossgap.learn.agent import Agent, Networks, new_agent
-from crossgap.learn.collectors import HORIZON, Experience, compiled_collector, stepping_collector
+from crossgap.learn.collectors import Experience, compiled_collector, stepping_collector
+from crossgap.learn.schedule import Schedule, schedule_for
 from crossgap.sim.source import World
 from crossgap.work.progress import track
-
-DISCOUNT, TRACE_DECAY, RATIO_CLIP = 0.99, 0.9, 0.2
-LEARNING_RATE, EPOCHS, MINIBATCHES = 2e-3, 4, 16
-# Short runs get fewer parallel episodes, so that they still make about this many updates.
-UPDATES = 300
 
 _OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(eps=1e-5))
 
@@ -30,29 +26,32 @@ class Trained(NamedTuple):
 
 
 def ppo(
-    world: World, steps: int, seed: int, start: Agent | None = None, episodes: float = math.inf
+    world: World,
+    steps: int,
+    seed: int,
+    start: Agent | None = None,
+    episodes: float = math.inf,
+    plan: Schedule | None = None,
 ) -> Trained:
     """Stops after `steps` or `episodes`, whichever comes first."""
-    batch = int(2 ** np.clip(np.round(np.log2(steps / HORIZON / UPDATES)), 3, 8))
-    rng = np.random.default_rng(seed)
+    plan, rng = plan or schedule_for(steps), np.random.default_rng(seed)
     if world.task is None:
-        collect = stepping_collector(world.simulator(batch), rng)
+        collect = stepping_collector(world.simulator(plan.batch), plan, rng)
     else:
-        collect = compiled_collector(world.task, batch, rng)
-    agent, key = start or new_agent(world.spec, rng), jax.random.key(rng.integers(2**31))
-    optimiser = _OPTIMISER.init(agent.networks)
-    discounted, running, curve = jnp.zeros(batch), np.zeros(batch), []
-    updates = max(steps // (batch * HORIZON), 2)
-    finished = 0
+        collect = compiled_collector(world.task, plan, rng)
+    agent = start or new_agent(world.spec, rng, plan.log_spread)
+    key, optimiser = jax.random.key(rng.integers(2**31)), _OPTIMISER.init(agent.networks)
+    discounted, running, curve = jnp.zeros(plan.batch), np.zeros(plan.batch), []
+    updates, finished = max(steps // plan.rows, 2), 0
     for update in track(range(updates), "Training with PPO"):
         experience = collect(agent)
         # The first pass only sets the normalisers.
-        rate = LEARNING_RATE * (1 - max(update / updates, finished / episodes)) if update else 0.0
+        rate = plan.rate * (1 - max(update / updates, finished / episodes)) if update else 0.0
         agent, optimiser, discounted, key = _update(
-            agent, optimiser, discounted, experience, rate, key
+            agent, optimiser, discounted, experience, rate, key, plan
         )
         if ended := _ended_returns(experience, running):
-            curve.append(((update + 1) * batch * HORIZON, float(np.mean(ended))))
+            curve.append(((update + 1) * plan.rows, float(np.mean(ended))))
         if (finished := finished + len(ended)) >= episodes:
             break
     return Trained(agent, curve)
@@ -62,15 +61,16 @@ def advantages(
     experience: Experience,
     value: Float[Array, "steps batch"],
     next_value: Float[Array, "steps batch"],
+    plan: Schedule,
 ) -> Float[Array, "steps batch"]:
     """Generalised advantage estimates: bootstrap on truncation, and not on termination."""
     surprise = (
-        experience.reward + DISCOUNT * jnp.where(experience.terminated, 0, next_value) - value
+        experience.reward + plan.discount * jnp.where(experience.terminated, 0, next_value) - value
     )
     ended = experience.terminated | experience.truncated
 
     def back(later: Float[Array, " batch"], now: tuple[Array, Array]) -> tuple[Array, Array]:
-        advantage = now[0] + DISCOUNT * TRACE_DECAY * jnp.where(now[1], 0, later)
+        advantage = now[0] + plan.discount * plan.trace_decay * jnp.where(now[1], 0, later)
         return advantage, advantage
 
     return jax.lax.scan(back, jnp.zeros_like(value[0]), (surprise, ended), reverse=True)[1]
@@ -101,17 +101,17 @@ def _log_density(
     return -(distance**2 / 2 + networks.log_spread).sum(axis=-1)
 
 
-def _loss(networks: Networks, rows: tuple[Array, ...]) -> Float[Array, ""]:
+def _loss(networks: Networks, rows: tuple[Array, ...], clip: float) -> Float[Array, ""]:
     obs, action, old_density, advantage, target = rows
     ratio = jnp.exp(jnp.minimum(_log_density(networks, obs, action) - old_density, 10))
-    clipped = jnp.clip(ratio, 1 - RATIO_CLIP, 1 + RATIO_CLIP)
+    clipped = jnp.clip(ratio, 1 - clip, 1 + clip)
     gain = jnp.minimum(ratio * advantage, clipped * advantage).mean()
     # Past its limits an action has no effect, and so no gradient to bring it back.
     beyond = (jnp.maximum(jnp.abs(networks.actor(obs)) - 1.2, 0) ** 2).mean()
     return -gain + 0.5 * ((networks.critic(obs)[:, 0] - target) ** 2).mean() + 0.01 * beyond
 
 
-@jax.jit
+@functools.partial(jax.jit, static_argnames="plan")
 def _update(
     agent: Agent,
     optimiser: optax.OptState,
@@ -119,9 +119,10 @@ def _update(
     experience: Experience,
     rate: float,
     key: PRNGKeyArray,
+    plan: Schedule,
 ) -> tuple[Agent, optax.OptState, Float[Array, " batch"], PRNGKeyArray]:
     def accumulate(total: Float[Array, " batch"], now: Experience) -> tuple[Array, Array]:
-        total = DISCOUNT * total + now.reward
+        total = plan.discount * total + now.reward
         return jnp.where(now.terminated | now.truncated, 0, total), total
 
     discounted, totals = jax.lax.scan(accumulate, discounted, experience)
@@ -129,7 +130,8 @@ def _update(
     scaled = experience._replace(reward=experience.reward / returns.spread)
     obs, critic = agent.normaliser(experience.obs), agent.networks.critic
     value = critic(obs)[..., 0]
-    advantage = advantages(scaled, value, critic(agent.normaliser(experience.next_obs))[..., 0])
+    following = critic(agent.normaliser(experience.next_obs))[..., 0]
+    advantage = advantages(scaled, value, following, plan)
     rows = jax.tree.map(
         functools.partial(jax.lax.collapse, start_dimension=0, stop_dimension=2),
         (
@@ -144,16 +146,17 @@ def _update(
     def descend(carry: tuple[Networks, optax.OptState], picked: Array) -> tuple[tuple, None]:
         networks, state = carry
         direction, state = _OPTIMISER.update(
-            jax.grad(_loss)(networks, tuple(column[picked] for column in rows)), state
+            jax.grad(_loss)(networks, tuple(column[picked] for column in rows), plan.ratio_clip),
+            state,
         )
         return (jax.tree.map(lambda old, step: old - rate * step, networks, direction), state), None
 
     key, shuffle = jax.random.split(key)
     order = jax.vmap(lambda draw: jax.random.permutation(draw, value.size))(
-        jax.random.split(shuffle, EPOCHS)
+        jax.random.split(shuffle, plan.epochs)
     )
     (networks, optimiser), _ = jax.lax.scan(
-        descend, (agent.networks, optimiser), order.reshape(EPOCHS * MINIBATCHES, -1)
+        descend, (agent.networks, optimiser), order.reshape(plan.epochs * plan.minibatches, -1)
     )
     readings = agent.readings.including(experience.obs.reshape(value.size, -1))
     return Agent(networks, readings, returns, agent.to_action), optimiser, discounted, key

@@ -5,7 +5,6 @@ A motor may be too weak for the expert's plan, however well that plan is carried
 
 import dataclasses
 
-import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -57,9 +56,7 @@ def trimmed(student: Compensator, expert: Policy, world: World, seed: int) -> Co
     half = np.subtract(expert.spec.high, expert.spec.low) / 2
     names = numbered("seen", expert.obs_width + expert.act_width)
     spec = Spec(names, expert.spec.act, expert.spec.dt, tuple(-half), tuple(half))
-    agent = new_agent(spec, np.random.default_rng(seed))
-    spread = jnp.asarray(np.full(len(half), np.log(EXPLORING), np.float32))
-    agent = eqx.tree_at(lambda one: one.networks.log_spread, agent, spread)
+    agent = new_agent(spec, np.random.default_rng(seed), np.log(EXPLORING))
     steered = World(spec, lambda batch: _Trimmed(world.simulator(batch), spec, student, expert))
     steps = min(STEPS * len(half), MOST_STEPS)
     policy = ppo(steered, steps, seed, agent).agent.policy
