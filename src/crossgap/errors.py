@@ -1,6 +1,8 @@
 """Mistakes that a user can mend."""
 
 import difflib
+import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -18,11 +20,14 @@ def nearest(name: str, known: Iterable[str], count: int = 5) -> str:
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
-    """Answer a missing package with the line that installs it."""
+    """Answer a missing package with the line that installs it.
+
+    This interpreter's pip finds crossgap installed, however it came, and adds only the extra.
+    """
     try:
         yield
     except ModuleNotFoundError as error:
         raise CrossgapError(
-            f"This needs {error.name}, from the extra `{extra}`. In crossgap's folder, run: "
-            f"pip install '.[{extra}]'"
+            f"This needs {error.name}, from the extra `{extra}`. Run: "
+            f"{shlex.quote(sys.executable)} -m pip install 'crossgap[{extra}]'"
         ) from error

@@ -137,4 +137,4 @@ def test_a_second_run_loads_its_compiled_programs_and_writes_the_same_bytes(tmp_
 def test_a_missing_extra_is_answered_with_its_install_line(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "ray", None)
     assert main(["collect", "--env", "Pendulum-v1", "--ray", "auto"]) == 2
-    assert "pip install '.[cluster]'" in capsys.readouterr().err
+    assert "pip install 'crossgap[cluster]'" in capsys.readouterr().err

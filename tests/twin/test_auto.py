@@ -1,6 +1,7 @@
 import functools
 import json
 
+import gymnasium as gym
 import numpy as np
 import onnx
 import onnxruntime
@@ -142,6 +143,22 @@ def test_poor_simulated_logs_leave_the_expert_and_say_what_to_record(cart, adapt
     result = adapt(env=None, sim=sim, obs=cart.names, act="force", dt=cart.dt)
     assert not result.changed and not result.effects
     assert cause in result.summary() and "crossgap collect" in result.summary()
+
+
+def test_a_gap_is_not_harmless_just_because_random_actions_are_ruinous(
+    cart, robot, adapt, monkeypatch
+):
+    def ruinous():
+        return gym.wrappers.TransformReward(
+            cart.Cart(), lambda reward: reward - 1e6 * (reward < -3)
+        )
+
+    taught = []
+    monkeypatch.setattr(
+        "crossgap.twin.method._student", lambda built, *_: taught.append(1) or built.expert
+    )
+    result = adapt(env=ruinous, real=cart.logs(cart.Faulty(delay=3)))
+    assert taught and "costs it little" not in result.summary()
 
 
 def test_a_harmless_gap_is_reported_and_leaves_the_expert(cart, adapt):

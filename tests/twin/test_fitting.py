@@ -9,7 +9,7 @@ import crossgap
 from crossgap.jobs.inputs import gather
 from crossgap.jobs.posing import pose
 from crossgap.logs.episode import Episode
-from crossgap.twin import building, wording
+from crossgap.twin import building, shortlist, wording
 from crossgap.twin.sampling import dropouts
 
 
@@ -61,6 +61,22 @@ def test_planted_effects_are_found_within_their_intervals_and_no_others(diagnosi
     for key, value in truth.items():
         assert found[key].low < value < found[key].high
         assert found[key].high - found[key].low < 0.4 * value
+
+
+def test_the_screen_for_wide_robots_has_exact_slopes_and_keeps_the_best(diagnosis, monkeypatch):
+    scorer, trial = diagnosis.built.twin.scorer, diagnosis.built.twin.before
+    slopes, gradient = scorer.slopes(trial), trial.white.gradient(scorer.segments)
+    probes = [(term, 1.0) for term in scorer.scales.named_terms()]
+    np.testing.assert_allclose(
+        [np.vdot(move, gradient) for move in scorer.moves(trial, slopes, probes)],
+        (scorer.changes(trial, slopes, probes) * trial.white.innovation).sum(axis=(1, 2)),
+        rtol=1e-2,
+        atol=0.1,
+    )
+    (whole,) = shortlist.shortlist(scorer, trial, slopes, 1, ())
+    monkeypatch.setattr(shortlist, "MOST_VALUES", 0)
+    monkeypatch.setattr(shortlist, "FEWEST_PROBES", 10)
+    assert shortlist.shortlist(scorer, trial, slopes, 1, ())[0][0] == whole[0]
 
 
 def test_the_report_ranks_by_cost_and_keeps_names_as_text(diagnosis):

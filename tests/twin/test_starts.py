@@ -3,7 +3,7 @@ import pytest
 
 import crossgap
 from crossgap.logs.episode import Episode
-from crossgap.twin.doubts import drawing, explanations
+from crossgap.twin.doubts import drawing
 from crossgap.twin.starts import start_biases
 from crossgap.twin.terms import Term
 
@@ -40,6 +40,6 @@ def test_a_free_carts_position_bias_is_found_and_called_doubtful(cart, monkeypat
     (effect,) = found.effects
     assert effect[:2] == ("sensor_bias", "x") and effect.low < 0.2 < effect.high < 0.21
     assert "another pose" in found.summary()
-    draw = drawing(found.built.twin, explanations(found.built.twin), play=False)
+    draw = drawing(found.built.twin, found.built.explanations, play=False)
     biases = np.array([draw(np.random.default_rng(seed)).sensor_bias[0] for seed in range(300)])
     assert np.mean(biases > 0.19) == pytest.approx(0.8, abs=0.07) and np.abs(biases).min() < 1e-9

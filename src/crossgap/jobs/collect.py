@@ -1,6 +1,7 @@
 """`crossgap collect`: simulator logs, broad enough to adapt from."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from crossgap.channels import Spec
@@ -10,6 +11,7 @@ from crossgap.jobs.rollouts import rolled_out
 from crossgap.logs.episode import Episode
 from crossgap.logs.write import write_logs
 from crossgap.policy.load import PolicySource, load_policy
+from crossgap.policy.policy import Policy
 from crossgap.sim.rollout import Behaviour, episode_seeds, exploring
 from crossgap.sim.simulator import Ranges
 from crossgap.sim.source import EnvSource, World, open_env
@@ -43,23 +45,16 @@ def collect(
     overwrite: bool = False,
 ) -> Collection:
     """Log readings and actions, and no rewards, under the policy plus exploration."""
-    world, out, driver = open_env(env, param), ensure_free(out, overwrite), None
-    loaded = None if policy is None else load_policy(policy)
-    if loaded is not None:
-        spec, world = bound(loaded, world)
-        driver = loaded.with_spec(spec)
-
-    def setup() -> tuple[World, Behaviour]:
-        opened = open_env(env, param)
-        opened = opened if loaded is None else bound(loaded, opened)[1]
-        return opened, exploring(driver, opened.spec, explore)
-
+    reopen = partial(open_env, env, param)
+    world, out = reopen(), ensure_free(out, overwrite)
+    setup = partial(_straying, None if policy is None else load_policy(policy), explore)
+    spec = setup(world)[0].spec
     with on_cluster(ray):
-        runs = rolled_out(setup, episode_seeds(seed, episodes, "collect"), "Logging")
-    result = Collection([run.episode for run in runs], world.spec, out)
+        runs = rolled_out(world, reopen, setup, episode_seeds(seed, episodes, "collect"), "Logging")
+    result = Collection([run.episode for run in runs], spec, out)
     if out:
         with whole_result(out, overwrite) as folder:
-            write_logs(folder, result.episodes, world.spec)
+            write_logs(folder, result.episodes, spec)
             settings = {
                 "env": env,
                 "policy": policy,
@@ -70,3 +65,10 @@ def collect(
             }
             (folder / "job.toml").write_text(resolved_toml(settings), "utf-8")
     return result
+
+
+def _straying(policy: Policy | None, strength: float, world: World) -> tuple[World, Behaviour]:
+    if policy is not None:
+        spec, world = bound(policy, world)
+        policy = policy.with_spec(spec)
+    return world, exploring(policy, world.spec, strength)

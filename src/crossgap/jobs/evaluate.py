@@ -89,7 +89,8 @@ def evaluate(
     overwrite: bool = False,
 ) -> Evaluation:
     """Score one policy or several. Gains are paired by episode; a mapping gives them names."""
-    world, out = open_env(env, param), ensure_free(out, overwrite)
+    reopen = partial(open_env, env, param)
+    world, out = reopen(), ensure_free(out, overwrite)
     if isinstance(policy, Mapping):
         named = list(policy.items())
     else:
@@ -104,13 +105,10 @@ def evaluate(
     for _, one in loaded:  # a policy that does not fit is refused before any is run
         bound(one, world)
 
-    def setup(one: Policy) -> tuple[World, Behaviour]:
-        return bound(one, open_env(env, param))[1], following(one)
-
     seeds, scores = episode_seeds(seed, episodes, "evaluate"), []
     with on_cluster(ray):
         for name, one in loaded:
-            runs = rolled_out(partial(setup, one), seeds, "Evaluating")
+            runs = rolled_out(world, reopen, partial(_following, one), seeds, "Evaluating")
             steps = float(np.mean([len(run.episode) for run in runs]))
             scores.append(Score(name, np.array([run.total_reward for run in runs]), steps))
     result = Evaluation(scores)
@@ -121,3 +119,7 @@ def evaluate(
         with whole_result(out, overwrite) as folder:
             write_reports(folder, {"policies": result.figures()}, page)
     return result
+
+
+def _following(policy: Policy, world: World) -> tuple[World, Behaviour]:
+    return bound(policy, world)[1], following(policy)

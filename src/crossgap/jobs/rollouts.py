@@ -1,6 +1,5 @@
 """A command's episodes: in this process, or on a Ray cluster."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,31 +14,35 @@ from crossgap.work.parallel import resumable_map
 
 _FILE, _MOST_PIECES = "runs.npz", 64
 
-# Opens the world and the behaviour, on whichever machine runs them.
-Setup = Callable[[], tuple[World, Behaviour]]
+# Binds an opened world to the policy's channels, and says how to behave in it.
+Setup = Callable[[World], tuple[World, Behaviour]]
 
 
-def rolled_out(setup: Setup, seeds: Sequence[int], label: str) -> list[Run]:
+def rolled_out(
+    world: World, reopen: Callable[[], World], setup: Setup, seeds: Sequence[int], label: str
+) -> list[Run]:
+    """A worker opens the world for itself."""
     if not cluster.connected.get():
-        return _runs(setup, seeds, label)
+        return _runs(*setup(world), seeds, label)
     # Whole batches, since a behaviour draws from its batch's seeds.
     size = BATCH * -(-len(seeds) // (BATCH * _MOST_PIECES))
-    with tempfile.TemporaryDirectory(dir=".", prefix=".rollouts") as scratch:
+    with cluster.scratch() as scratch:
         pieces = {
-            Path(scratch, str(start)): partial(_saved, setup, seeds[start : start + size])
+            Path(scratch, str(start)): partial(_saved, reopen, setup, seeds[start : start + size])
             for start in range(0, len(seeds), size)
         }
         done = resumable_map(pieces, label)
         return [run for folder, ends in done.items() for run in _loaded(folder, ends)]
 
 
-def _runs(setup: Setup, seeds: Sequence[int], label: str = "") -> list[Run]:
-    world, behaviour = setup()
+def _runs(world: World, behaviour: Behaviour, seeds: Sequence[int], label: str = "") -> list[Run]:
     return run_episodes(world.simulator(BATCH), behaviour, seeds, label)
 
 
-def _saved(setup: Setup, seeds: Sequence[int], folder: Path) -> list[tuple]:
-    runs = _runs(setup, seeds)
+def _saved(
+    reopen: Callable[[], World], setup: Setup, seeds: Sequence[int], folder: Path
+) -> list[tuple]:
+    runs = _runs(*setup(reopen()), seeds)
     obs, act = (
         np.concatenate([getattr(run.episode, name) for run in runs]) for name in ("obs", "act")
     )

@@ -1,6 +1,7 @@
 """Train a compensator's two networks in turn, so that the expert between them can be any graph."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import NamedTuple
 
 import equinox as eqx
@@ -18,6 +19,7 @@ from crossgap.policy.mlp import Clip, Rescale
 from crossgap.policy.policy import Policy
 
 ROWS, STEPS, BATCH, RATE, PENALTY = 100_000, 1500, 256, 2e-3, 1e-4
+CHUNK = 8192  # rows in each call of a network
 
 
 class Lesson(NamedTuple):
@@ -46,15 +48,16 @@ def trained(
 
     carried = history[:, memory.readings * width : (memory.readings + 1) * width] * ~rebuilt
     change = (clean - carried) * ~passed
-    front = _fitted(start.front if start else None, history[picked], change[picked], blind, rng)
-    chunks = np.resize(history, (-(-len(history) // 8192), 8192, history.shape[1]))
-    estimate = carried + np.concatenate([_apply(front, one) for one in chunks])[: len(history)]
+    rows, chunks = history[picked], range(0, len(history), CHUNK)
+    front = _fitted(start.front if start else None, rows, change[picked], blind, rng)
+    padded = (np.resize(history[at : at + CHUNK], (CHUNK, history.shape[1])) for at in chunks)
+    estimate = carried + np.concatenate([_apply(front, one) for one in padded])[: len(history)]
     ends = np.cumsum([len(lesson.history) for lesson in lessons])
     answer = np.concatenate(expert.run(np.split(estimate, ends[:-1])))
 
-    given = np.hstack([history[picked], estimate[picked], answer[picked]])
-    blind = np.pad(blind, (0, given.shape[1] - len(blind)))
-    back = _fitted(start.back if start else None, given, (command - answer)[picked], blind, rng)
+    rows = np.hstack([rows, estimate[picked], answer[picked]])
+    blind = np.pad(blind, (0, rows.shape[1] - len(blind)))
+    back = _fitted(start.back if start else None, rows, (command - answer)[picked], blind, rng)
     return Compensator(
         memory,
         Rescale(jnp.asarray(np.zeros(width, np.float32)), jnp.asarray(np.float32(~rebuilt))),
@@ -83,9 +86,9 @@ def _fitted(
 ) -> Correction:
     start = start or new_correction(rows, targets, blind, PENALTY, 0, rng)
     # Beyond what the twin has shown, a correction stops growing, and the expert has its say.
-    scaled = (rows + np.asarray(start.inputs.offset)) * np.asarray(start.inputs.scale)
-    known = Clip(jnp.asarray(scaled.min(axis=0)), jnp.asarray(scaled.max(axis=0)))
-    start = dataclasses.replace(start, known=known)
+    offset, scale = np.asarray(start.inputs.offset), np.asarray(start.inputs.scale)
+    ends = (jnp.asarray((end + offset) * scale) for end in (rows.min(axis=0), rows.max(axis=0)))
+    start = dataclasses.replace(start, known=Clip(*ends))
     return fit(start, _loss, (rows, targets), rng, steps=STEPS, batch=BATCH, rate=RATE, label="")
 
 
@@ -94,4 +97,4 @@ def _loss(correction: Correction, rows: tuple[Array, Array], _: PRNGKeyArray) ->
     return jnp.sqrt(miss**2 + 1).mean()
 
 
-_apply = eqx.filter_jit(Correction.__call__)
+_apply: Callable = eqx.filter_jit(Correction.__call__)

@@ -17,6 +17,10 @@ class Episode:
     def __len__(self) -> int:
         return len(self.obs)
 
+    def part(self, start: int, rows: int) -> "Episode":
+        span = slice(start, start + rows)
+        return Episode(self.obs[span], None if self.act is None else self.act[span])
+
 
 @dataclass(frozen=True)
 class Logs:

@@ -6,6 +6,7 @@ import numpy as np
 
 from crossgap.channels import Role, Spec
 from crossgap.logs.episode import Episode
+from crossgap.logs.windows import thinned
 
 _OLDEST_ACTION = 16
 _SHORTEST_HOLD = 10  # ticks
@@ -14,8 +15,9 @@ _SHORTEST_HOLD = 10  # ticks
 def detect_roles(episodes: Sequence[Episode], spec: Spec) -> dict[str, Role]:
     """An action older than the previous one is exact too, and counts as a command."""
     roles: dict[str, Role] = {}
+    some = thinned(episodes)
     for age in range(_OLDEST_ACTION, 0, -1):
-        for channel in _copies_of_actions(episodes, age):
+        for channel in _copies_of_actions(some, age):
             roles[spec.obs[channel]] = "previous_action" if age == 1 else "command"
     for channel, name in enumerate(spec.obs):
         if name not in roles and _is_command([episode.obs[:, channel] for episode in episodes]):
@@ -48,8 +50,9 @@ def _is_command(runs: list[np.ndarray]) -> bool:
     """
     changes = [np.flatnonzero(np.diff(run)) + 1 for run in runs]
     holds = np.concatenate([np.diff(rows, prepend=0) for rows in changes])
-    levels = np.unique(np.concatenate(runs))
-    if len(levels) < 3 or (len(holds) and np.quantile(holds, 0.2) < _SHORTEST_HOLD):
+    if len(holds) and np.quantile(holds, 0.2) < _SHORTEST_HOLD:
+        return False
+    if len(levels := np.unique(np.concatenate(runs))) < 3:
         return False
     spacing = np.diff(levels)
     on_a_grid = np.allclose(spacing / spacing.min(), np.round(spacing / spacing.min()), atol=0.02)

@@ -21,6 +21,20 @@ def usual_length(episodes: Sequence[Episode]) -> int:
     return int(lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 4, side="right")])
 
 
+def stretches(episodes: Sequence[Episode], longest: int, shortest: int) -> list[Episode]:
+    return [
+        episode.part(start, longest)
+        for episode in episodes
+        for start in range(0, len(episode) - shortest + 1, longest)
+    ]
+
+
+def thinned(episodes: Sequence[Episode], rows: int = 250_000) -> list[Episode]:
+    """Of longer logs, evenly spread stretches."""
+    every = -(-sum(map(len, episodes)) // rows)
+    return list(episodes) if every <= 1 else stretches(episodes, 1000, 2)[::every]
+
+
 def sample_windows(
     episodes: Sequence[Episode], length: int, count: int, rng: np.random.Generator
 ) -> Windows:

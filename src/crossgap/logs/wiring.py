@@ -16,6 +16,7 @@ from crossgap.logs.roles import detect_roles
 from crossgap.logs.settings import write_term
 from crossgap.logs.starter import toml_text
 from crossgap.logs.terms import Term
+from crossgap.logs.windows import thinned
 
 _CAUSES = {
     1 / DEGREES: "in degrees, where the simulator has radians",
@@ -57,7 +58,7 @@ def check_wiring(
     tables = [
         [
             (np.c_[e.obs, e.act] if with_actions else e.obs)[:, columns].astype(float)
-            for e in episodes
+            for e in thinned(episodes)
             if len(e) > 1
         ]
         for episodes in (real, sim)

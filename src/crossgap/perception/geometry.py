@@ -29,11 +29,10 @@ class Cameras(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """Pixels are those of the working image: the photo's `crop`, pooled by `factor`."""
+    """Pixels are those of the working image: the photo's `crop`, pooled."""
 
     workspace: Workspace
     crop: Box
-    factor: int
     lens: Lens
     patch: int  # samples on a side
     glances: bool
@@ -54,9 +53,7 @@ class Geometry:
         table = lens.rays(pixels.reshape(-1, 2)).reshape(*pixels.shape[:2], 3).astype(np.float32)
         strength = stage.scene.randomise
         strays = strength.camera_deg > STEADY_DEG or strength.camera_shift > STEADY_SHIFT
-        return Geometry(
-            workspace, crop, factor, lens, patch, workspace.camera_moves or strays, table
-        )
+        return Geometry(workspace, crop, lens, patch, workspace.camera_moves or strays, table)
 
     @property
     def glance_factor(self) -> int:

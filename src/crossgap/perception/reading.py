@@ -16,7 +16,7 @@ from crossgap.perception.layers import contrasted, pooled, sampled
 from crossgap.perception.lessons import LEARNED, recoloured, taught
 from crossgap.perception.locator import peaks
 from crossgap.perception.networks import Finder, Reader
-from crossgap.perception.studio import HIDDEN, Frame
+from crossgap.perception.studio import Frame
 from crossgap.perception.targets import Targets
 
 RIVALS = 3
@@ -65,7 +65,7 @@ def _places(geometry: Geometry, finder: Finder, tiles: Frame, picked: Any) -> tu
     logits, pixels = finder(contrasted(pooled(tiles.image.astype(jnp.float32), 2)))
     radii = geometry.radii(geometry.distances(cameras, geometry.ways(cameras, pixels + corner)))
     on_object = jnp.linalg.norm(pixels - tiles.pixel[:, None], axis=2) < radii
-    logits = jnp.where(on_object & (tiles.visible > HIDDEN)[:, None], -100, logits)
+    logits = jnp.where(on_object & ~tiles.absent[:, None], -100, logits)
     heights, rivals = peaks(logits, pixels, radii, RIVALS)
     pixels = jnp.concatenate([tiles.pixel[:, None], rivals], axis=1)
     ways = geometry.ways(cameras, pixels + corner)

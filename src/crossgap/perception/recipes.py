@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from crossgap.perception import exporting, paper, training
+from crossgap.perception.camera_model import Image
 from crossgap.perception.geometry import Geometry
 from crossgap.perception.lens import Box
 from crossgap.perception.model import Model
 from crossgap.perception.scoring import Scores
 from crossgap.perception.sets import Order, rendered
 from crossgap.perception.stage import Stage
-from crossgap.perception.studio import HIDDEN, VISIBLE, Frame, Shot
+from crossgap.perception.studio import Frame, Shot
 from crossgap.perception.workspace import Workspace
 
 PAPER_IMAGES, PAPER_CHECKS = 2000, 200
@@ -24,18 +25,18 @@ class Taught(NamedTuple):
     checks: Frame  # whole frames of that crop, which training never saw
 
     def scores(self) -> Scores:
-        found = [self.model(self.photo(index)[None]) for index in range(len(self.checks.image))]
-        predicted, confidence = map(np.concatenate, zip(*found, strict=True))
-        absent = self.checks.visible <= HIDDEN
-        labels = np.where(absent[:, None], np.nan, self.checks.targets)
-        partly = ~absent & (self.checks.visible < VISIBLE)
-        return Scores(self.model.description, predicted, confidence, labels, partly)
+        labels = np.where(self.checks.absent[:, None], np.nan, self.checks.targets)
+        predicted, confidence = self.answers(self.checks.image)
+        return Scores(self.model.description, predicted, confidence, labels, self.checks.partly)
 
-    def photo(self, index: int) -> np.ndarray:
+    def answers(self, crops: exporting.Crops) -> list[np.ndarray]:
+        """The targets and the confidences."""
+        found = [self.model(self.photo(crop)[None]) for crop in crops]
+        return list(map(np.concatenate, zip(*found, strict=True)))
+
+    def photo(self, crop: Image) -> Image:
         lens = self.model.description.lens
-        return exporting.in_photos(
-            self.checks.image[index, None], self.crop, lens.width, lens.height
-        )[0]
+        return exporting.in_photos(crop[None], self.crop, lens.width, lens.height)[0]
 
 
 def default_network(
@@ -54,23 +55,25 @@ def default_network(
     )
 
 
+def papers_sets(stage: Stage, workspace: Workspace, images: int, seed: int) -> list[Frame]:
+    """To learn from, and to check on."""
+    shot = Shot(stage.lens.cropped(stage.crop).resized(paper.WIDTH, paper.HEIGHT), samples=2)
+    orders = [Order("frames", shot, images), Order("checks", shot, PAPER_CHECKS)]
+    return list(rendered(stage.scene, workspace, orders, seed).values())
+
+
 def papers_network(
-    stage: Stage, workspace: Workspace, architecture: paper.Architecture, images: int, seed: int
+    stage: Stage,
+    workspace: Workspace,
+    architecture: paper.Architecture,
+    frames: Frame,
+    checks: Frame,
+    seed: int,
 ) -> Taught:
-    orders = [papers_order(stage, images), papers_order(stage, PAPER_CHECKS, "checks")]
-    frames, checks = rendered(stage.scene, workspace, orders, seed).values()
-    units, rows = paper.units_of(stage.scene.targets, frames.targets), np.arange(images)
+    units, rows = paper.units_of(stage.scene.targets, frames.targets), np.arange(len(frames.image))
     network = paper.trained_network(
         architecture, frames.image, frames.targets, units, rows, np.random.default_rng(seed)
     )
     return Taught(
         exporting.export_paper(network, stage, workspace, checks.image), stage.crop, checks
-    )
-
-
-def papers_order(stage: Stage, images: int, name: str = "frames") -> Order:
-    return Order(
-        name,
-        Shot(stage.lens.cropped(stage.crop).resized(paper.WIDTH, paper.HEIGHT), samples=2),
-        images,
     )

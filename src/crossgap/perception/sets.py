@@ -1,6 +1,5 @@
 """Many frames, rendered on every core. A frame depends on its seed and index alone."""
 
-import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -14,6 +13,7 @@ from crossgap.perception.scene import Scene
 from crossgap.perception.stage import Stage
 from crossgap.perception.studio import Frame, Shot, Studio
 from crossgap.perception.workspace import Workspace
+from crossgap.work.cluster import scratch
 from crossgap.work.parallel import resumable_map
 
 FILE = "frames.npz"
@@ -32,8 +32,8 @@ class Order(NamedTuple):
 def rendered(
     scene: Scene, workspace: Workspace, orders: Sequence[Order], seed: int
 ) -> dict[str, Frame]:
-    with tempfile.TemporaryDirectory() as scratch:
-        done = render_into(Path(scratch), scene, workspace, orders, seed, _keep)
+    with scratch() as temporary:
+        done = render_into(Path(temporary), scene, workspace, orders, seed, _keep)
         return {
             name: stacked([load(one) for one in folders], np.concatenate)
             for name, folders in done.items()

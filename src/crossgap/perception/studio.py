@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from crossgap.perception import shapes
 from crossgap.perception.camera_model import Image, background, photographed
@@ -38,6 +38,14 @@ class Frame(NamedTuple):
     corner: Float[np.ndarray, " 2"]  # this image's, in the lens's
     eye: Float[np.ndarray, " 3"]
     rotation: Float[np.ndarray, "3 3"]
+
+    @property
+    def absent(self) -> Bool[np.ndarray, ""]:
+        return self.visible <= HIDDEN
+
+    @property
+    def partly(self) -> Bool[np.ndarray, ""]:
+        return (self.visible > HIDDEN) & (self.visible < VISIBLE)
 
 
 class Studio:

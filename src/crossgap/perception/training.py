@@ -17,7 +17,7 @@ from crossgap.perception.placing import trained_glance
 from crossgap.perception.reading import trained_reader
 from crossgap.perception.sets import Order
 from crossgap.perception.stage import Stage
-from crossgap.perception.studio import HIDDEN, Frame, Shot
+from crossgap.perception.studio import Frame, Shot
 from crossgap.perception.targets import Targets, trained_implier
 
 IMAGES, STEPS = 14_000, 6000
@@ -60,7 +60,7 @@ def _calibrated(locator: Locator, frames: Frame) -> Locator:
     look = jax.jit(lambda image: locator.candidates(image[None].astype(jnp.float32))[:2])
     opinions, anchors = (np.concatenate(one) for one in zip(*map(look, frames.image), strict=True))
     shifts = np.linalg.norm(anchors - frames.anchor[:, None], axis=2)
-    right = (shifts < locator.geometry.workspace.radius) & (frames.visible > HIDDEN)[:, None]
+    right = (shifts < locator.geometry.workspace.radius) & ~frames.absent[:, None]
     right, start = np.column_stack([right, ~right.any(axis=1)]), np.array(locator.weights)
 
     def loss(weights: Float[np.ndarray, " 3"]) -> float:

@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from crossgap.errors import CrossgapError, needing
 from crossgap.jobs.config import resolved_toml, work_folder
 from crossgap.report.page import Section, render
 from crossgap.report.text import write_reports
-from crossgap.work.cluster import on_cluster
+from crossgap.work.cluster import on_cluster, scratch
 from crossgap.work.results import ensure_free, whole_result
 
 
@@ -66,9 +65,9 @@ def study(
         raise CrossgapError(f"study {name} has no use for --{min(foreign)}. Leave it out.")
     out = ensure_free(out, overwrite)
     work = work_folder(work, out, name)
-    with on_cluster(ray), tempfile.TemporaryDirectory(dir=ray and ".") as scratch:
+    with on_cluster(ray), scratch() as temporary:
         # A quick run's short training must not stand in for a full run's.
-        folder = Path(work or scratch, "quick" if quick else "")
+        folder = Path(work or temporary, "quick" if quick else "")
         findings = run(work=folder, quick=quick, seed=seed, **given)
     if out:
         settings = dict(name=name, quick=quick, work=work, seed=seed, **given)

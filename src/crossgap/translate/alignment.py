@@ -8,6 +8,7 @@ from dtaidistance import dtw_ndim
 from scipy.signal import savgol_filter
 
 from crossgap.logs.episode import Episode
+from crossgap.logs.windows import stretches
 from crossgap.policy.episodes import Rows
 from crossgap.sim.rollout import BATCH, Actor, run_episodes
 from crossgap.sim.source import World
@@ -27,11 +28,7 @@ class Aligned(NamedTuple):
 
 def pieces(episodes: Sequence[Episode], count: int) -> list[Episode]:
     """At most `count` evenly spread stretches."""
-    every = [
-        Episode(e.obs[n : n + LONGEST], None if e.act is None else e.act[n : n + LONGEST])
-        for e in episodes
-        for n in range(0, len(e) - SHORTEST + 1, LONGEST)
-    ]
+    every = stretches(episodes, LONGEST, SHORTEST)
     return [every[n] for n in np.unique(np.linspace(0, len(every) - 1, count).astype(int))]
 
 

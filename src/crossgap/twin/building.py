@@ -13,20 +13,22 @@ from crossgap.learn.dagger import Classroom
 from crossgap.learn.problem import Problem
 from crossgap.logs.echoes import find_echoes
 from crossgap.logs.episode import Episode
+from crossgap.logs.windows import thinned
 from crossgap.policy.episodes import Rows
 from crossgap.policy.policy import Policy
 from crossgap.sim.broad import Broad, broad_runs
 from crossgap.sim.effects.affected import Draw
 from crossgap.sim.source import Parameters, World
 from crossgap.twin import objections
+from crossgap.twin.doubts import explanations
 from crossgap.twin.dynamics import Model, Simulated, input_rows, learn_dynamics
 from crossgap.twin.fitting import Twin, fit_twin
 from crossgap.twin.standin import stand_in
-from crossgap.twin.terms import PARAMETER
+from crossgap.twin.terms import PARAMETER, Values
 
 SIMULATED_ROWS, MOST_ROWS, MOST_WAVES, LONGEST_RUN = 150_000, 400_000, 48, 300
 FEWEST_REAL_ROWS, FEWEST_SIMULATED_ROWS = 30, 1000
-NOMINAL_ROWS, MOST_REAL_ROWS, PIECE = 4000, 100_000, 1000
+NOMINAL_ROWS, MOST_REAL_ROWS = 4000, 100_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Built:
     @property
     def parameters(self) -> Parameters | None:
         return self.problem.world.parameters if self.problem.world else None
+
+    @property
+    def explanations(self) -> list[Values]:
+        return explanations(self.twin, self.problem.world is not None)
 
     def parameter(self, index: int, value: float) -> tuple[str, float]:
         """A parameter's name, and a value of its term in the environment's own unit."""
@@ -87,7 +93,7 @@ def build(problem: Problem, rng: np.random.Generator, has_policy: bool = True) -
             "A twin needs the actions in the real logs, and actions that vary in the simulator's. "
             "Log them too, under the names of --act; or adapt with --method style."
         )
-    real = _thinned(_driven(problem.retimed or problem.real), MOST_REAL_ROWS)
+    real = thinned(_driven(problem.retimed or problem.real), MOST_REAL_ROWS)
     around = problem.expert if has_policy else real
     simulated = _simulated(problem, around)
     _check_length(real, "real", FEWEST_REAL_ROWS)
@@ -140,30 +146,15 @@ def _check_length(episodes: Sequence[Episode], side: str, least: int) -> None:
 def _simulated(problem: Problem, around: Policy | Sequence[Episode]) -> Simulated:
     """The simulator's own runs if there is one, with more of them; or else its logs."""
     if problem.world is None:
-        episodes = _thinned(_driven(problem.sim), MOST_ROWS)
+        episodes = thinned(_driven(problem.sim), MOST_ROWS)
         return Simulated(episodes, np.zeros((len(episodes), 0)))
     # Long, calm runs would crowd out the rest.
-    own = [
-        _part(e, 0, 3 * LONGEST_RUN) for e in problem.sim[len(problem.sim) - len(problem.drawn) :]
-    ]
+    own = [e.part(0, 3 * LONGEST_RUN) for e in problem.sim[len(problem.sim) - len(problem.drawn) :]]
     missing = max(SIMULATED_ROWS - sum(map(len, own)), SIMULATED_ROWS // 4)
     more = broad_runs(problem.world, around, problem.seed, "twin", missing, MOST_WAVES, LONGEST_RUN)
     runs = Broad(own + more.episodes, [*problem.drawn, *more.drawn])
     ranges = problem.world.parameters.ranges if problem.world.parameters else {}
     return Simulated(runs.episodes, np.array([_scaled(drawn, ranges) for drawn in runs.drawn]))
-
-
-def _part(episode: Episode, start: int, rows: int) -> Episode:
-    assert episode.act is not None
-    return Episode(episode.obs[start : start + rows], episode.act[start : start + rows])
-
-
-def _thinned(episodes: list[Episode], rows: int) -> list[Episode]:
-    """Of longer logs, evenly spread pieces."""
-    if (every := -(-sum(map(len, episodes)) // rows)) <= 1:
-        return episodes
-    pieces = [_part(e, start, PIECE) for e in episodes for start in range(0, len(e) - 1, PIECE)]
-    return pieces[::every]
 
 
 def _scaled(drawn: Mapping[str, float], ranges: Mapping[str, tuple[float, float]]) -> list[float]:

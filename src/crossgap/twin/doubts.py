@@ -20,7 +20,7 @@ ROUGH_PUSH = 0.15
 OTHER_POSE = 0.25  # the odds that runs which start a little off do so in truth
 
 
-def explanations(twin: Twin, has_reward: bool = True) -> list[Values]:
+def explanations(twin: Twin, has_reward: bool) -> list[Values]:
     """The fit, then each rival to it. Effects that may only imitate other physics are left out
     where no reward could show the harm that they do."""
     if twin.plain is not None and not has_reward:

@@ -18,7 +18,7 @@ from crossgap.sim.rollout import BATCH, episode_seeds, exploring, following
 from crossgap.sim.source import World
 from crossgap.twin import verdict, wording
 from crossgap.twin.building import Built, build
-from crossgap.twin.doubts import drawing, explanations, roughened
+from crossgap.twin.doubts import drawing, roughened
 from crossgap.twin.judging import Card, card
 from crossgap.work.progress import track
 
@@ -26,6 +26,7 @@ JUDGED_EPISODES, FINALISTS = 128, 3
 # Of the span from random actions to the expert without a gap. A smaller gain is not worth the risk
 # that the twin is wrong.
 WORTHWHILE = 0.015
+MOST_SPAN = 10  # times the size of the expert's returns
 NEAR_ENOUGH = 0.07  # of the gap: a student that leaves more is also trained on the reward
 
 # Further policies to judge in the twin, by name.
@@ -56,7 +57,7 @@ def by_twin(problem: Problem, challengers: Challengers = lambda _: {}) -> Candid
     world, seeds = built.world(), episode_seeds(problem.seed, JUDGED_EPISODES, "judge")
     fitted, *rivals = (
         affected(world, drawing(twin, [values], play=False), twin.echoes)
-        for values in explanations(twin, problem.world is not None)
+        for values in built.explanations
     )
     cards = {"expert": card(fitted, following(expert), seeds)}
     usual, random = (
@@ -64,7 +65,9 @@ def by_twin(problem: Problem, challengers: Challengers = lambda _: {}) -> Candid
         for behaviour in (following(expert), exploring(None, built.expert.spec))
     )
     ideal = usual.returns.mean()
-    least = WORTHWHILE * abs(ideal - random.returns.mean())
+    # Random actions can cost an unstable machine so much that any gap would look small.
+    span = min(abs(ideal - random.returns.mean()), MOST_SPAN * np.abs(usual.returns).mean())
+    least = WORTHWHILE * span
     goal = Goal(ideal, cards["expert"].returns.mean(), least)
     policies: dict[str, Policy] = {}
     if ideal - goal.expert > least:
@@ -112,7 +115,7 @@ def _student(
 ) -> Policy:
     """Chosen on other episodes than those that it is then judged on."""
     problem, twin = built.problem, built.twin
-    room = built.classroom(drawing(twin, explanations(twin, problem.world is not None), play=True))
+    room = built.classroom(drawing(twin, built.explanations, play=True))
     seeds = episode_seeds(problem.seed, BATCH, "choose")
     lost = goal.ideal - goal.expert
 

@@ -7,12 +7,12 @@ at the next step, and a push on the robot stays.
 from typing import NamedTuple
 
 import numpy as np
-import scipy.optimize
 import scipy.signal
 from jaxtyping import Bool, Float
 
 from crossgap.sim.effects.affected import PUSH_MEMORY
 from crossgap.sim.effects.sensor import undone
+from crossgap.stats.shares import Shares
 from crossgap.twin.scoring import Scorer, Slopes, Trial
 from crossgap.twin.segments import Segments
 
@@ -77,13 +77,14 @@ def fit_noise(scorer: Scorer, trial: Trial, slopes: Slopes, rng: np.random.Gener
     )
     whole = _correlations(trial.misses, usual)[0] + 1e-6
     table = (np.array(patterns) / whole).reshape(len(patterns), -1).T
+    shares = Shares(table, costs)
     roughness, per_roughness = (
         _roughness(segments.obs, usual),
         [_roughness(d, usual) for d in draws],
     )
 
     def solved(rows: Bool[np.ndarray, "segments steps"]) -> tuple[Noise, np.ndarray]:
-        sizes = _shares(table, (_correlations(trial.misses, rows) / whole).ravel(), costs)
+        sizes = shares((_correlations(trial.misses, rows) / whole).ravel())
         count = len(draws) * len(sensors)
         of_sensors = np.zeros((len(draws), len(cycles)))
         of_sensors[:, sensors] = sizes[:count].reshape(len(draws), -1)
@@ -108,19 +109,6 @@ def fit_noise(scorer: Scorer, trial: Trial, slopes: Slopes, rng: np.random.Gener
     size = np.sqrt(whole) * scorer.model.error
     unexplained, held_out = (size * np.sqrt(np.clip(x, 0, 1)) for x in (1 - explained, left_over))
     return NoiseFit(noise, [other for _, other, _ in folds], cycles, unexplained, held_out, size)
-
-
-def _shares(
-    table: Float[np.ndarray, "figures sources"],
-    observed: Float[np.ndarray, " figures"],
-    costs: Float[np.ndarray, " sources"],
-) -> Float[np.ndarray, " sources"]:
-    """Non-negative least squares, with a linear cost on each source's share."""
-    norms = np.linalg.norm(table, axis=0) + 1e-30
-    scaled = table / norms
-    root = np.linalg.cholesky(scaled.T @ scaled + 1e-4 * np.eye(len(norms)))
-    target = np.linalg.solve(root, scaled.T @ observed - costs)
-    return scipy.optimize.nnls(root.T, target, maxiter=50 * len(norms))[0] / norms
 
 
 def _coloured(rng: np.random.Generator, shape: tuple[int, ...], memory: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Score a candidate gap by undoing it on the logs, and predicting them with the simulator."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,9 @@ from crossgap.sim.effects.settings import Settings
 from crossgap.twin.dynamics import Model, input_rows
 from crossgap.twin.segments import Segments
 from crossgap.twin.terms import KINDS, PARAMETER, PUSH, Scales, Term, Values, limited
-from crossgap.twin.whitening import Whitened, whiten
+from crossgap.twin.whitening import Misses, Whitened, whiten
 
 Slopes = Float[np.ndarray, "inputs segments steps sensors"]
-Misses = Float[np.ndarray, "segments steps sensors"]
 
 
 class Trial(NamedTuple):
@@ -78,22 +77,27 @@ class Scorer:
         self, trial: Trial, slopes: Slopes, probes: Sequence[tuple[Term, float]]
     ) -> Float[np.ndarray, "probes rows sensors"]:
         """To first order, what each term does to the innovations, per unit of its value."""
-        changes = np.zeros((len(probes), *trial.misses.shape), np.float32)
+        return trial.white.apply(self.moves(trial, slopes, probes), len(probes), self.segments)
+
+    def moves(
+        self, trial: Trial, slopes: Slopes, probes: Sequence[tuple[Term, float]]
+    ) -> Iterator[Misses]:
+        """What each does to the misses."""
         varied: dict[tuple[str, float], tuple[np.ndarray, np.ndarray]] = {}
         free = self._clipped(trial.output + trial.pushed) == trial.output + trial.pushed
         features = push_features(trial.obs, trial.settings.push_width)
-        for change, ((kind, channels), size) in zip(changes, probes, strict=True):
+        for (kind, channels), size in probes:
             if kind == PARAMETER:
-                change -= slopes[channels[0] - self.scales.parameters]
+                yield -slopes[channels[0] - self.scales.parameters]
                 continue
             if kind == PUSH:
                 feature, action = channels
                 moved = features[..., feature] * free[..., action]
-                change += self.of_action(slopes, action, moved * self.scales.unit(PUSH)[channels])
+                yield self.of_action(slopes, action, moved * self.scales.unit(PUSH)[channels])
                 continue
             if (kind, size) not in varied:
                 varied[kind, size] = self._varied(trial, kind, size)
-            moved, rescaled = varied[kind, size]
+            (moved, rescaled), change = varied[kind, size], np.zeros_like(slopes[0])
             for channel in channels:
                 if kind.startswith("action"):
                     change += self.of_action(slopes, channel, moved[..., channel])
@@ -101,7 +105,7 @@ class Scorer:
                     change += self.of_reading(trial, slopes, channel, moved[..., channel])
                     own = np.searchsorted(self._sensors, channel)
                     change[..., own] += rescaled[own] * trial.misses[..., own]
-        return trial.white.apply(changes, self.segments)
+            yield change
 
     def of_action(
         self, slopes: Slopes, action: int, moved: Float[np.ndarray, "segments steps"]

@@ -14,6 +14,8 @@ MOST_PUSHES = 24
 # the physics does not depend on that reading, and any bias found would be invented.
 OBSERVABLE = 8.0
 FEW_SENSORS = 12
+MOST_VALUES = 64_000_000  # of all the probes that are judged in full
+FEWEST_PROBES, SCREENED_ROWS = 32, 128
 
 # Terms to add, each with a first guess at all the values.
 Starts = list[tuple[Term, dict[Term, float]]]
@@ -27,8 +29,13 @@ def shortlist(
     probes = [
         (term, size)
         for term in scorer.scales.named_terms() + _pushes(scorer, trial, slopes)
-        if term not in held and term not in barred and observable(scorer, trial, slopes, term)
+        if term not in held and term not in barred
         for size in _probes(scorer, term)
+    ]
+    probes = [
+        (term, size)
+        for term, size in _screened(scorer, trial, slopes, probes)
+        if observable(scorer, trial, slopes, term)
     ]
     changes = scorer.changes(trial, slopes, [(t, KINDS[t.kind].nudge) for t in held] + probes)
     changes = trial.white.beyond_memory(changes)
@@ -49,6 +56,23 @@ def shortlist(
             moved = {t: trial.values[t] - value * x for t, x in zip(held, trade, strict=True)}
             best[term] = gain, trial.values | moved | {term: trial.values.get(term, 0) + value}
     return [(term, best[term][1]) for term in sorted(best, key=lambda term: -best[term][0])[:count]]
+
+
+def _screened(
+    scorer: Scorer, trial: Trial, slopes: Slopes, probes: list[tuple[Term, float]]
+) -> list[tuple[Term, float]]:
+    """Of a wide robot's many probes, the best by their exact slope and a rough curvature."""
+    if len(probes) <= (room := max(MOST_VALUES // trial.misses.size, FEWEST_PROBES)):
+        return probes
+    gradient, scored = trial.white.gradient(scorer.segments), np.argwhere(scorer.segments.scored)
+    some, gains = tuple(scored[:: 1 + len(scored) // SCREENED_ROWS].T), []
+    for (term, _), change in zip(probes, scorer.moves(trial, slopes, probes), strict=True):
+        slope, kind = float(np.vdot(change, gradient)), KINDS[term.kind]
+        # An effect that acts on few rows may have missed the sample, and is then kept.
+        bend = float(((change[some] @ trial.white.mixing) ** 2).sum()) + 1e-9
+        helps = slope < 0 or kind.low < 0
+        gains.append(helps * kind.prior * slope**2 / bend)
+    return [probes[index] for index in np.sort(np.argsort(gains)[-room:])]
 
 
 def slow_sensors(scorer: Scorer, trial: Trial, barred: Collection[Term]) -> Starts:

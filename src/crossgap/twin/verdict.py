@@ -8,7 +8,6 @@ import numpy as np
 from crossgap.logs.names import quoted
 from crossgap.twin import wording
 from crossgap.twin.building import Built
-from crossgap.twin.doubts import explanations
 from crossgap.twin.judging import Card
 from crossgap.twin.objections import EXCITE, idle_actions
 from crossgap.twin.wording import Finding
@@ -89,7 +88,7 @@ def judged(
     more = [f"The report has {len(found) - MOST_TOLD} more."] * (len(found) > MOST_TOLD)
     lines.append(" ".join([finding.sentence for finding in found[:MOST_TOLD]] + more))
     if doubts := wording.ambiguities(built):
-        several = len(explanations(built.twin, built.problem.world is not None)) > 1
+        several = len(built.explanations) > 1
         across = ["The student is taught across each explanation."] * bool(several and best)
         lines.append(" ".join(doubts + across))
     care = "" if why_not else " Run `crossgap replay`, and start with care."

@@ -3,6 +3,7 @@
 A policy reacts to noise, so plain least squares on its logs is biased. Whitened misses are not.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ import scipy.linalg
 from jaxtyping import Float
 
 from crossgap.twin.segments import Segments
+
+Misses = Float[np.ndarray, "segments steps sensors"]
 
 FREEDOM = 4.0  # of Student's t: impacts and dropped samples must not decide the fit
 LONGEST_MEMORY, MOST_TERMS, ROWS_PER_TERM = 8, 140, 12
@@ -26,10 +29,10 @@ class Whitened(NamedTuple):
     past_moments: Float[np.ndarray, "terms terms"]
 
     def apply(
-        self, changes: Float[np.ndarray, "terms segments steps sensors"], segments: Segments
+        self, changes: Iterable[Misses], terms: int, segments: Segments
     ) -> Float[np.ndarray, "terms rows sensors"]:
         """What changes of the misses do to the innovations."""
-        white = np.empty((len(changes), *self.innovation.shape), np.float32)
+        white = np.empty((terms, *self.innovation.shape), np.float32)
         root, taps = np.sqrt(self.weight, dtype=np.float32)[:, None], self.memory @ self.mixing
         # Term by term and step-major, which keeps each sum contiguous and in the cache.
         for result, change in zip(white, changes, strict=True):
@@ -41,6 +44,15 @@ class Whitened(NamedTuple):
             result[:] = total.reshape(known.shape).swapaxes(0, 1)[segments.scored] * root
         return white
 
+    def gradient(self, segments: Segments) -> Misses:
+        """Of half the squared innovations, by each miss: `apply`, run backwards."""
+        back = np.zeros((*segments.scored.shape, len(self.mixing)), np.float32)
+        back[segments.scored] = self.innovation * np.sqrt(self.weight)[:, None]
+        total = back @ self.mixing.T
+        for lag, tap in enumerate(self.memory @ self.mixing, 1):
+            total[:, :-lag] -= back[:, lag:] @ tap.T
+        return total * segments.known[..., None]
+
     def beyond_memory(
         self, changes: Float[np.ndarray, "terms rows sensors"]
     ) -> Float[np.ndarray, "terms rows sensors"]:
@@ -51,7 +63,7 @@ class Whitened(NamedTuple):
 
 
 def whiten(
-    misses: Float[np.ndarray, "segments steps sensors"],
+    misses: Misses,
     segments: Segments,
     weight: Float[np.ndarray, " rows"] | None = None,
 ) -> Whitened:

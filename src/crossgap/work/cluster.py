@@ -44,6 +44,11 @@ def on_cluster(address: str | None) -> Iterator[None]:
             ray.shutdown()
 
 
+def scratch() -> "tempfile.TemporaryDirectory[str]":
+    """A temporary folder that every worker sees."""
+    return tempfile.TemporaryDirectory(dir="." if connected.get() else None, prefix=".crossgap")
+
+
 def run_all(jobs: Sequence[Callable[[], Any]], shared: Path, label: str) -> None:
     """Each job writes its own result under `shared`. Ray repeats one whose worker has died."""
     import ray

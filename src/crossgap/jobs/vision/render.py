@@ -17,7 +17,7 @@ from crossgap.perception.photos import find_photos, read_photo
 from crossgap.perception.scene import NOTHING, Scene
 from crossgap.perception.scene_file import SceneSource, read_scene
 from crossgap.perception.stage import Stage
-from crossgap.perception.studio import HIDDEN, VISIBLE, Frame, Shot, Studio
+from crossgap.perception.studio import Frame, Shot, Studio
 from crossgap.perception.workspace import survey
 from crossgap.report.picture_plots import gallery
 from crossgap.runtime.csv_text import as_text
@@ -93,12 +93,10 @@ def _saved(folder: Path, frames: Iterator[tuple[int, Frame]]) -> list[list[objec
     for index, frame in frames:
         name = f"{index:06}.png"
         Image.fromarray(frame.image).save(folder / name, compress_level=1)
-        if frame.visible <= HIDDEN:
+        if frame.absent:
             rows.append([name, *[None] * len(frame.targets), "absent"])
         else:
-            rows.append(
-                [name, *frame.targets.tolist(), "full" if frame.visible >= VISIBLE else "partly"]
-            )
+            rows.append([name, *frame.targets.tolist(), "partly" if frame.partly else "full"])
     return rows
 
 

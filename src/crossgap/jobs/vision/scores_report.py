@@ -1,6 +1,7 @@
 """A model's scores as a verdict, a table and plots."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -19,7 +20,7 @@ def verdict(scores: Scores, what: str) -> list[str]:
     if not figures["answered"]:
         said.append(f"The model found the object in none of the {what} that show it.")
     else:
-        sizes = _sizes(scores)
+        sizes = _sizes(figures)
         named = {name: one["mean"] for name, one in sizes.items() if name not in POSITION}
         means = ", ".join(f"{_size(name, mean)} in {name}" for name, mean in named.items())
         means = means.replace(" in distance_m", "")
@@ -51,7 +52,7 @@ def table(scores: Scores) -> list[list[str]]:
     rows = [
         ["Error", "Mean (95% interval)", "Median", "Worst", "Offset", "Scatter", "Always the mean"]
     ]
-    for name, one in _sizes(scores).items():
+    for name, one in _sizes(scores.figures()).items():
         interval = f" ({_size(name, one['low'])} to {_size(name, one['high'])})" * bool(
             np.isfinite(one["low"])
         )
@@ -93,8 +94,7 @@ def sections(
     return found
 
 
-def _sizes(scores: Scores) -> dict[str, dict[str, float]]:
-    figures = scores.figures()
+def _sizes(figures: dict[str, Any]) -> dict[str, dict[str, float]]:
     return ({"distance_m": figures["distance_m"]} if "distance_m" in figures else {}) | figures.get(
         "targets", {}
     )

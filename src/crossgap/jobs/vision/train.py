@@ -73,7 +73,8 @@ def train(
     workspace = survey(stage := Stage(read_scene(scene)))
     if network == "paper":
         count, option = count or recipes.PAPER_IMAGES, architecture._asdict()
-        taught = recipes.papers_network(stage, workspace, architecture, count, seed)
+        frames, checks = recipes.papers_sets(stage, workspace, count, seed)
+        taught = recipes.papers_network(stage, workspace, architecture, frames, checks, seed)
     else:
         count, steps = count or training.IMAGES, steps or training.STEPS
         taught = recipes.default_network(stage, workspace, count, steps, seed)
@@ -99,7 +100,9 @@ def write_trained(
     names = [f"Render {index}" for index in range(len(taught.checks.image))]
     sections = [
         *more,
-        *scores_report.sections(result.scores, names, taught.photo),
+        *scores_report.sections(
+            result.scores, names, lambda n: taught.photo(taught.checks.image[n])
+        ),
         Section(
             "Renders",
             "As the network sees them.",

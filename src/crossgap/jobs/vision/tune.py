@@ -1,7 +1,6 @@
 """`crossgap vision tune`: search the sizes of the paper's network, and train the best."""
 
 import hashlib
-import tempfile
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from crossgap.perception.stage import Stage
 from crossgap.perception.workspace import survey
 from crossgap.report.page import Section
 from crossgap.report.text import aligned
-from crossgap.work.cluster import on_cluster
+from crossgap.work.cluster import on_cluster, scratch
 from crossgap.work.parallel import kept
 from crossgap.work.results import ensure_free, whole_result
 
@@ -58,19 +57,17 @@ def tune(
         raise CrossgapError(f"{count} images are too few for {folds} folds. Raise --count.")
     out = ensure_free(out, overwrite)
     work, workspace = work_folder(work, out, "tune"), survey(stage := Stage(read_scene(scene)))
-    (frames,) = sets.rendered(
-        stage.scene, workspace, [recipes.papers_order(stage, count)], seed
-    ).values()
-    with on_cluster(ray), tempfile.TemporaryDirectory(dir=ray and ".") as scratch:
+    with on_cluster(ray), scratch() as temporary:
+        frames, checks = recipes.papers_sets(stage, workspace, count, seed)
         # Named by the images, so that a changed scene never meets an old search.
         digest = hashlib.sha256(frames.image.tobytes() + frames.targets.tobytes()).hexdigest()
-        home = Path(work or scratch, digest[:16])
+        home = Path(work or temporary, digest[:16])
         kept(home / "frames", partial(sets.save, frames=frames))
         found = search.search(
             partial(_loaded, home / "frames"), stage.scene.targets, home, trials, folds, seed
         )
     best = search.winner(found)
-    taught = recipes.papers_network(stage, workspace, best.architecture, count, seed)
+    taught = recipes.papers_network(stage, workspace, best.architecture, frames, checks, seed)
     result = Tuning(trials_table(found), best, Trained(taught.model, taught.scores(), out))
     if out:
         settings: dict[str, object] = dict(

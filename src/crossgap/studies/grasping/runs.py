@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
-from crossgap.perception import exporting, paper, recipes, search
+from crossgap.perception import paper, recipes, search
 from crossgap.perception.model import SURE
 from crossgap.perception.scene_file import read_scene
 from crossgap.perception.stage import Stage
@@ -41,14 +41,10 @@ def default_run(data: Data, seed: int, folder: Path) -> dict[str, Any]:
     stage = Stage(read_scene(nico.SCENE))
     taught = recipes.default_network(stage, survey(stage), data.plan.tiles, data.plan.steps, seed)
     taught.model.save(folder / "model.onnx")
-    found, lens = {}, stage.lens
+    found = {}
     for name in (*SIMULATED, STANDIN, EMPTY):
         images, truth = data.load(name)
-        answers = [
-            taught.model(exporting.in_photos(one[None], taught.crop, lens.width, lens.height))
-            for one in images
-        ]
-        predicted, confidence = map(np.concatenate, zip(*answers, strict=True))
+        predicted, confidence = taught.answers(images)
         found[name] = scores(predicted, truth) | {"flagged": float(np.mean(confidence < SURE))}
     return found
 
@@ -71,7 +67,7 @@ def scores(predicted: Angles, truth: Angles) -> dict[str, Any]:
     away, found = flat - flat.mean(axis=0), ours.palm[:, :2] - ours.palm[:, :2].mean(axis=0)
     centre, *_, outer = np.array_split(distances[np.argsort(np.linalg.norm(away, axis=1))], 5)
     return {
-        "loss": float(np.mean(((predicted - truth) / 360) ** 2)),
+        "loss": paper.scaled_error(paper.units_of(NAMES, truth), predicted, truth),
         "distance_cm": float(100 * distances.mean()),
         "flat_cm": float(100 * np.linalg.norm(ours.palm[:, :2] - flat, axis=1).mean()),
         "valid": float(ours.grasps.mean()),

@@ -56,6 +56,14 @@ class Workpiece(NamedTuple):
     spindle: Float[Array, ""]  # rad
 
 
+class Work(NamedTuple):
+    """Of one step of the policy."""
+
+    deviation: Float[Array, ""]  # the mean, from the set point
+    load: Float[Array, ""]
+    volume: Float[Array, ""]
+
+
 def new_workpiece(key: PRNGKeyArray, material: Material) -> tuple[Workpiece, Float[Array, " 3"]]:
     """A plate that is clamped a little off its planned height, slope and place; and the start."""
     height, tilt, place, spindle = jax.random.uniform(key, (4,), minval=-1) * jnp.array(
@@ -110,23 +118,23 @@ def reading(
     return jnp.concatenate([error, speed, force, jnp.array([-setpoint[2], setpoint[1]])])
 
 
-def volume_removed(saw: Saw, before: Workpiece, after: Workpiece) -> Float[Array, ""]:
-    return (before.heights - after.heights).sum() * stock.SPACING * saw.width
-
-
-def reward(
+def work_done(
     saw: Saw,
     before: Workpiece,
     after: Workpiece,
     errors: Float[Array, "cycles 3"],
     forces: Float[Array, "cycles 3"],
-) -> Float[Array, ""]:
+) -> Work:
+    volume = (before.heights - after.heights).sum() * stock.SPACING * saw.width
+    return Work(
+        jnp.linalg.norm(errors, axis=1).mean(), jnp.linalg.norm(forces, axis=1).mean(), volume
+    )
+
+
+def reward(work: Work) -> Float[Array, ""]:
     """0.2 per mm³ removed, less 1 per second, 1 per mm·s of deviation, and a cost of load."""
-    volume = volume_removed(saw, before, after)
-    deviation = jnp.linalg.norm(errors, axis=1).mean()
-    load = jnp.linalg.norm(forces, axis=1).mean()
-    overload = jnp.maximum(load - RATED_LOAD, 0) / 10
-    return 0.2 * volume - PERIOD * (1 + deviation + 0.02 * load + overload**2)
+    overload = jnp.maximum(work.load - RATED_LOAD, 0) / 10
+    return 0.2 * work.volume - PERIOD * (1 + work.deviation + 0.02 * work.load + overload**2)
 
 
 def finished(setpoint: Float[Array, " 3"]) -> Bool[Array, ""]:

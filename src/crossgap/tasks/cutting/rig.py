@@ -123,18 +123,18 @@ class Rig(JaxTask):
         inputs = jnp.arange(job.CYCLES) >= COMMAND_CYCLES, jax.random.normal(draw, (job.CYCLES, 3))
         cell, traces = jax.lax.scan(cycle, state.cell, inputs)
         errors, forces, measured = traces
-        reward = job.reward(SAW, state.cell.piece, cell.piece, errors, forces)
-        volume = job.volume_removed(SAW, state.cell.piece, cell.piece)
+        work = job.work_done(SAW, state.cell.piece, cell.piece, errors, forces)
         cell = cell._replace(
-            piece=_worn(cell.piece, WEAR_PER_MM3 * volume * cell.piece.material.tangential_edge)
+            piece=_worn(
+                cell.piece, WEAR_PER_MM3 * work.volume * cell.piece.material.tangential_edge
+            )
         )
         error, speed, force = _along_path(measured[-READING_CYCLES], path.slope(planned[1]))
         obs = job.reading(error, speed, force, planned)
         after = State(cell, state.start, path, planned, command, key)
-        deviation, load = (jnp.linalg.norm(one, axis=1).mean() for one in (errors, forces))
         return (
-            Transition(after, obs, reward, job.finished(planned), jnp.array(False)),
-            Truth(deviation, load, volume, cell.setpoint - errors[-1]),
+            Transition(after, obs, job.reward(work), job.finished(planned), jnp.array(False)),
+            Truth(*work, cell.setpoint - errors[-1]),
         )
 
 

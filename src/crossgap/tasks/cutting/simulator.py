@@ -57,7 +57,7 @@ class Cutting(JaxTask):
         obs = job.reading(
             after.setpoint - after.position, after.velocity, forces.mean(axis=0), after.setpoint
         )
-        reward = job.reward(SAW, state.piece, after.piece, errors, forces)
+        reward = job.reward(job.work_done(SAW, state.piece, after.piece, errors, forces))
         return Transition(after, obs, reward, job.finished(after.setpoint), jnp.array(False))
 
 
