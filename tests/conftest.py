@@ -3,8 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from crossgap.work.cluster import ONE_THREAD
+
 # Commands would otherwise fill the user's cache of compiled programs.
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", "")
+# The tests already run on every core, so more threads would only wait for each other.
+os.environ |= ONE_THREAD
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 

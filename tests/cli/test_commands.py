@@ -72,7 +72,9 @@ def test_flags_win_over_the_job_whose_paths_start_beside_it():
     assert len(list(Path("jobs/logs").glob("*.csv"))) == 2
 
 
-def test_the_pendulum_example_helps_as_its_page_says():
+def test_the_pendulum_example_helps_as_its_page_says(monkeypatch):
+    monkeypatch.setattr("crossgap.twin.dynamics.STEPS", 3000)
+    monkeypatch.setattr("crossgap.learn.trimming.STEPS", 50_000)
     Path("examples").symlink_to(ROOT / "examples")
     page = (ROOT / "examples/pendulum/README.md").read_text().replace("\\\n", "")
     for program, *arguments in map(shlex.split, page.split("```")[1].splitlines()[1:]):

@@ -97,7 +97,7 @@ def test_a_targets_body_starts_as_its_simulator_and_moves_otherwise(name):
 
 def test_missing_mujoco_is_answered_with_its_install_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "mujoco", None)
-    with pytest.raises(CrossgapError, match=r"pip install '.\[studies\]'"):
+    with pytest.raises(CrossgapError, match=r"pip install 'crossgap\[studies\]'"):
         targets.hopper()
 
 

@@ -101,6 +101,14 @@ def test_the_verdict_compares_both_policies(cart, result):
     assert "Peak of &lt;b&gt;speed" in page and "<b>" not in page
 
 
+def test_the_same_seed_writes_the_same_bytes(adapt, monkeypatch):
+    for name in ("twin.dynamics.STEPS", "learn.compensating.STEPS", "learn.trimming.STEPS"):
+        monkeypatch.setattr(f"crossgap.{name}", 1000)
+    monkeypatch.setattr("crossgap.learn.dagger.ROUNDS", 1)
+    first, again = adapt(seed=3), adapt(seed=3)
+    assert first.changed and first.model.SerializeToString() == again.model.SerializeToString()
+
+
 def test_the_previous_action_is_rebuilt_from_the_students_own(cart, robot, result):
     readings = cart.logs(robot(), 1)[0][:, :4]
     ours, other = result.policy.run([readings, readings * [1, 1, 1, -3]])

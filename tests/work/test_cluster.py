@@ -10,6 +10,7 @@ import pytest
 import crossgap
 from crossgap.errors import CrossgapError
 from crossgap.learn.initial import new_mlp
+from crossgap.perception import search
 from crossgap.policy.export import export
 from crossgap.work import cluster
 from crossgap.work.parallel import resumable_map
@@ -88,3 +89,17 @@ def test_renders_match_a_local_run(address):
         crossgap.vision.render(scene="cube/scene.toml", count=2, ray=where, out=out)
     for name in ("labels.csv", "images/000001.png"):
         assert Path("here", name).read_bytes() == Path("there", name).read_bytes()
+
+
+def test_a_search_matches_a_local_run(address, monkeypatch):
+    def load():
+        rng = np.random.default_rng(0)
+        return rng.integers(256, size=(8, 60, 80, 3), dtype=np.uint8), rng.random((8, 1))
+
+    def searched(where, work):
+        with cluster.on_cluster(where):
+            return search.search(load, ("x_m",), Path(work), 1, 2, 0, most_epochs=10)
+
+    monkeypatch.setattr("crossgap.work.parallel._cores", lambda: [0])
+    monkeypatch.setattr(search, "_POWERS", dict.fromkeys(search._POWERS, (2, 2)))
+    assert searched(None, "here") == searched(address, "there")

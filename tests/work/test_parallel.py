@@ -44,6 +44,14 @@ def test_a_second_run_does_only_what_the_first_left(tmp_path):
 
 
 @linux
+def test_maps_share_their_workers_within_a_block_and_leave_none_behind(tmp_path, two_workers):
+    with parallel.same_workers():
+        found = [resumable_map({tmp_path / name: lambda _: os.getpid()}) for name in "abc"]
+    pids = {pid for one in found for pid in one.values()}
+    assert len(pids) <= 2 and not any(map(psutil.pid_exists, pids))
+
+
+@linux
 def test_pieces_run_at_once_each_on_one_core(tmp_path, two_workers):
     def meet(_):
         (tmp_path / f"{os.getpid()}.here").touch()

@@ -92,7 +92,10 @@ def fit_scales(sample: Sample, starts: Sequence[Wiring]) -> Wiring:
             return approx_fprime(change, residuals, 1e-3)
 
         zero = np.zeros(2 * len(centre))
-        return moved(least_squares(residuals, zero, slopes, max_nfev=steps).x) if steps else start
+        if not steps:
+            return start
+        # A fit that has stalled will not come to explain the logs.
+        return moved(least_squares(residuals, zero, slopes, ftol=1e-3, max_nfev=steps).x)
 
     def error(wiring: Wiring) -> float:
         return float((np.abs(sample.actions(wiring) - sample.logged) / action_size).mean())

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float
+from threadpoolctl import threadpool_limits
 
 from crossgap.errors import CrossgapError
 from crossgap.learn.dagger import Classroom
@@ -112,7 +113,9 @@ def build(problem: Problem, rng: np.random.Generator, has_policy: bool = True) -
     default, nominal = _default(problem.world), []
     if default:
         nominal = broad_runs(default, around, problem.seed, "nominal", NOMINAL_ROWS, 4).episodes
-    twin = fit_twin(model, echoes, spec, taught, held_out, nominal, real, rng)
+    # Its products are small, and BLAS's threads would spend longer waiting than working.
+    with threadpool_limits(1, "blas"):
+        twin = fit_twin(model, echoes, spec, taught, held_out, nominal, real, rng)
     found, broad = [], True
     if problem.world is None and has_policy:
         departures = objections.departures(expert, simulated.episodes)

@@ -6,8 +6,10 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Mapping
-from concurrent.futures import as_completed
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor, as_completed
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
@@ -24,6 +26,8 @@ _WORKER_ENVIRONMENT = {
     **cluster.ONE_THREAD,
     "LOKY_MAX_MEMORY_LEAK_SIZE": "3e9",  # its default takes JAX's compiled programs for a leak
 }
+
+_pools = ContextVar[dict[int, Any] | None]("pools", default=None)  # by their size
 
 # May write files into the folder that it is given, and returns what JSON can hold.
 Piece = Callable[[Path], Any]
@@ -61,25 +65,43 @@ def _cores() -> list[int]:
     return list(range(loky.cpu_count()))
 
 
+@contextmanager
+def same_workers() -> Iterator[None]:
+    """Within the block, each map finds the workers of the last one, already started."""
+    pools: dict[int, Any] = {}
+    token = _pools.set(pools)
+    try:
+        yield
+    finally:
+        _pools.reset(token)
+        for pool in pools.values():
+            pool.shutdown(kill_workers=True)
+
+
 def _in_processes(pieces: Mapping[Path, Piece], cores: list[int], label: str) -> None:
+    if (pools := _pools.get()) is None:
+        with same_workers():
+            return _in_processes(pieces, cores, label)
+    if len(cores) not in pools:
+        pools[len(cores)] = _new_pool(cores)
+    finished = as_completed([pools[len(cores)].submit(kept, *item) for item in pieces.items()])
+    for _ in track(pieces, label):
+        next(finished).result()
+
+
+def _new_pool(cores: list[int]) -> Executor:
     warnings.filterwarnings("ignore", "A worker was restarted")  # see `_settle`
     context = loky.backend.get_context()
     free = context.SimpleQueue()
     for core in cores:
         free.put(core)
-    pool = loky.ProcessPoolExecutor(
+    return loky.ProcessPoolExecutor(
         len(cores),
         context=context,
         initializer=_settle,
         initargs=(free, os.getpid()),
         env=_WORKER_ENVIRONMENT,
     )
-    try:
-        finished = as_completed([pool.submit(kept, *item) for item in pieces.items()])
-        for _ in track(pieces, label):
-            next(finished).result()
-    finally:
-        pool.shutdown(kill_workers=True)
 
 
 def _settle(free: SimpleQueue, parent: int) -> None:

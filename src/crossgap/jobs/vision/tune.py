@@ -19,7 +19,7 @@ from crossgap.perception.workspace import survey
 from crossgap.report.page import Section
 from crossgap.report.text import aligned
 from crossgap.work.cluster import on_cluster, scratch
-from crossgap.work.parallel import kept
+from crossgap.work.parallel import kept, same_workers
 from crossgap.work.results import ensure_free, whole_result
 
 
@@ -57,7 +57,7 @@ def tune(
         raise CrossgapError(f"{count} images are too few for {folds} folds. Raise --count.")
     out = ensure_free(out, overwrite)
     work, workspace = work_folder(work, out, "tune"), survey(stage := Stage(read_scene(scene)))
-    with on_cluster(ray), scratch() as temporary:
+    with on_cluster(ray), same_workers(), scratch() as temporary:
         frames, checks = recipes.papers_sets(stage, workspace, count, seed)
         # Named by the images, so that a changed scene never meets an old search.
         digest = hashlib.sha256(frames.image.tobytes() + frames.targets.tobytes()).hexdigest()

@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)
 _STAMP = re.compile(r".{0,20}\d:\d\d:\d\d.{0,20}")
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # and not a spreadsheet's error
 UNNAMED = "column "
-MISSING = ("NA", "N/A", "n/a", "#N/A", "null", "NULL", "None")
+MISSING = frozenset(("NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"))
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ def find_layout(lines: list[str], separator: str, given: tuple[str, ...]) -> Lay
 def _split(line: str, separator: str) -> list[str]:
     bare = line.lstrip("#").strip(" ") if _COMMENT.match(line) else line
     row = next(csv.reader([bare], delimiter=separator, skipinitialspace=separator != " "), [])
-    return ["" if cell in MISSING else cell for cell in (cell.strip(" ") for cell in row)]
+    row = [cell.strip(" ") for cell in row] if " " in bare else row
+    return row if MISSING.isdisjoint(row) else ["" if cell in MISSING else cell for cell in row]
 
 
 def _is_value(cell: str) -> bool:
