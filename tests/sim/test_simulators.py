@@ -40,6 +40,18 @@ def test_the_built_in_tasks_pass_gymnasiums_checker(name):
     assert env.dt == 0.02
 
 
+def test_environments_are_used_again_but_never_by_two_simulators_at_once():
+    made = []
+    world = open_env(lambda: made.append(1) or gym.make("Pendulum-v1"))
+    first, again = (run_episodes(world.simulator(4), constant([1.0]), range(4)) for _ in range(2))
+    assert len(made) == 1 + 4
+    assert [run.total_reward for run in first] == [run.total_reward for run in again]
+    both = [world.simulator(4) for _ in range(2)]
+    for simulator in both:
+        simulator.reset(np.arange(4), np.ones(4, bool))
+    assert len(made) == 1 + 8
+
+
 def test_each_episode_draws_its_own_parameters():
     world = open_env("Pendulum-v1", {"g": (5.0, 15.0)})
     runs = run_episodes(world.simulator(4), constant([0.0]), range(24))

@@ -48,10 +48,10 @@ def trained(
 
     carried = history[:, memory.readings * width : (memory.readings + 1) * width] * ~rebuilt
     change = (clean - carried) * ~passed
-    rows, chunks = history[picked], range(0, len(history), CHUNK)
+    rows = history[picked]
     front = _fitted(start.front if start else None, rows, change[picked], blind, rng)
-    padded = (np.resize(history[at : at + CHUNK], (CHUNK, history.shape[1])) for at in chunks)
-    estimate = carried + np.concatenate([_apply(front, one) for one in padded])[: len(history)]
+    estimate = carried + _applied(front, history)
+    del history  # gigabytes, for a wide robot
     ends = np.cumsum([len(lesson.history) for lesson in lessons])
     answer = np.concatenate(expert.run(np.split(estimate, ends[:-1])))
 
@@ -90,6 +90,12 @@ def _fitted(
     ends = (jnp.asarray((end + offset) * scale) for end in (rows.min(axis=0), rows.max(axis=0)))
     start = dataclasses.replace(start, known=Clip(*ends))
     return fit(start, _loss, (rows, targets), rng, steps=STEPS, batch=BATCH, rate=RATE, label="")
+
+
+def _applied(correction: Correction, rows: Rows) -> Rows:
+    shape, starts = (CHUNK, rows.shape[1]), range(0, len(rows), CHUNK)
+    parts = [_apply(correction, np.resize(rows[at : at + CHUNK], shape)) for at in starts]
+    return np.concatenate(parts)[: len(rows)]
 
 
 def _loss(correction: Correction, rows: tuple[Array, Array], _: PRNGKeyArray) -> Float[Array, ""]:

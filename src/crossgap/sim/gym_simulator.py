@@ -1,6 +1,7 @@
 """Gymnasium environments as a batched simulator."""
 
 import dataclasses
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -57,14 +58,23 @@ class GymSimulator:
     """Steps its own list of environments, so that every episode has its own seed.
 
     With `ranges`, each episode gets a new environment, built with freshly drawn arguments.
+    Otherwise it takes them from `idle` while that lasts, and leaves its own there when it goes.
     """
 
     def __init__(
-        self, make: Callable[..., gym.Env], spec: Spec, batch: int, ranges: Ranges
+        self,
+        make: Callable[..., gym.Env],
+        spec: Spec,
+        batch: int,
+        ranges: Ranges,
+        idle: list[gym.Env],
     ) -> None:
         self.spec, self.batch = spec, batch
         self._make, self._ranges = make, ranges
         self._envs: dict[int, gym.Env] = {}
+        self._idle = idle
+        if not ranges:
+            weakref.finalize(self, idle.extend, self._envs.values())
         self._obs = np.zeros((batch, len(spec.obs)), np.float32)
         self._steps = np.zeros(batch, int)
         self._live = np.zeros(batch, bool)
@@ -77,7 +87,9 @@ class GymSimulator:
             if self._ranges and slot in self._envs:
                 self._envs.pop(slot).close()
             if slot not in self._envs:
-                self._envs[slot] = self._make(**drawn(self._ranges, seed))
+                self._envs[slot] = (
+                    self._idle.pop() if self._idle else self._make(**drawn(self._ranges, seed))
+                )
             self._read(slot, self._envs[slot].reset(seed=seed)[0])
         self._steps[where] = 0
         self._live |= where

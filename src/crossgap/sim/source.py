@@ -74,7 +74,9 @@ def open_env(source: EnvSource, ranges: Ranges | None = None) -> World:
     spec = spec_of(env)
     env.close()
     parameters = Parameters(ranges, functools.partial(drawn, ranges), reopen) if ranges else None
-    return World(spec, lambda batch: GymSimulator(make, spec, batch, ranges), None, parameters)
+    return World(
+        spec, functools.partial(GymSimulator, make, spec, ranges=ranges, idle=[]), None, parameters
+    )
 
 
 def _factory(source: EnvSource) -> Callable:
