@@ -15,8 +15,11 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The renderer's peer also needs OSMesa: apt-get install libosmesa6.
-bench: peers
+# Set-up speaks on stderr, so that stdout is only the table or the JSON. The renderer's peer needs
+# OSMesa; where it cannot be installed, the other rows still run.
+bench:
+	@$(MAKE) --no-print-directory peers >&2
+	-@ldconfig -p | grep -q libOSMesa || { apt-get update && apt-get install -y libosmesa6; } >&2
 	@$(BIN)/python benchmarks/run.py $(ARGS)
 
 # PyTorch and Stable-Baselines3, for the benchmarks and the tests of their exports.

@@ -24,14 +24,25 @@ MODULES = (
 )
 
 
+SHOWN = ("name", "ours_s", "compile_s", "peer", "peer_s", "ratio")
+
+
 def rows_of(module):
+    """None if it failed, which it has then explained on stderr."""
     code = f"import json, {module}; print(json.dumps(list({module}.rows())))"
-    said = subprocess.check_output(
-        [sys.executable, "-c", code], cwd=Path(__file__).parent, text=True
+    ran = subprocess.run(
+        [sys.executable, "-c", code], cwd=Path(__file__).parent, text=True, stdout=subprocess.PIPE
     )
-    return [
-        row | {"ratio": row["peer_s"] / row["ours_s"]} for row in json.loads(said.splitlines()[-1])
-    ]
+    if ran.returncode:
+        return None
+    rows = json.loads(ran.stdout.splitlines()[-1])
+    return [row | {"ratio": row["peer_s"] / row["ours_s"]} for row in rows]
+
+
+def cells(row):
+    text = {key: one if isinstance(one, str) else f"{one:.3g}" for key, one in row.items()}
+    more = ", ".join(f"{key} {one}" for key, one in text.items() if key not in SHOWN)
+    return [*(text.get(key, "") for key in SHOWN), more]
 
 
 def main():
@@ -39,16 +50,12 @@ def main():
     parser.add_argument("modules", nargs="*", default=MODULES, help=f"some of {', '.join(MODULES)}")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    rows = [row for module in options.modules for row in rows_of(module)]
-    if options.json:
-        return print(json.dumps(rows, indent=2))
-    table = [["Name", "Ours, s", "Compiling, s", "Peer", "Peer, s", "Ratio"]]
-    for row in rows:
-        ours, compiling, theirs, ratio = (
-            f"{row.get(key, 0):.3g}" for key in ("ours_s", "compile_s", "peer_s", "ratio")
-        )
-        table.append([row["name"], ours, compiling, row["peer"], theirs, ratio])
-    print(aligned(table))
+    found = {module: rows_of(module) for module in options.modules}
+    rows = [row for some in found.values() for row in some or ()]
+    header = ["Name", "Ours, s", "Compiling, s", "Peer", "Peer, s", "Ratio", ""]
+    print(json.dumps(rows, indent=2) if options.json else aligned([header, *map(cells, rows)]))
+    if failed := [module for module, some in found.items() if some is None]:
+        raise SystemExit(f"These failed, and have no rows: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":
