@@ -3,9 +3,9 @@
     python benchmarks/ppo_speed.py [--seeds 5]
 
 For each seed, a side's time is that of its shortest run that gets there, over 100 fixed episodes
-without noise. Scoring is not timed. Both sides were tuned on Pendulum, on other seeds; `defaults_s`
-is ours with no tuning. `compile_s` is what a process's first run adds, and `cached_s` is the same
-when its programs are kept on disk.
+without noise. Scoring is not timed. Both sides were tuned on Pendulum, ours on other seeds, and
+`defaults_s` is ours with no tuning. `compile_s` is what a process's first run adds, and `cached_s`
+is the same when its programs are kept on disk.
 """
 
 import argparse
@@ -35,11 +35,17 @@ GOAL = -200
 BUDGETS = [round(4096 * 1.25**power) for power in range(23)]
 OURS = dict(horizon=64, epochs=10, minibatches=8, rate=3.7e-3, discount=0.975, trace_decay=0.93)
 OURS |= dict(ratio_clip=0.09, log_spread=1.45, noise_memory=0.83)
-# The fastest of about forty settings that were tried.
-TUNED = dict(
-    n_steps=64, batch_size=256, learning_rate=3e-3, gamma=0.97, use_sde=True, sde_sample_freq=8
-)
-ENVIRONMENTS = 16
+# The best of about forty settings, by their number of environments. Each is timed, since any of
+# them can stall on a seed, and the fastest counts.
+SHARED = dict(n_steps=64, learning_rate=3e-3, gamma=0.95, use_sde=True, sde_sample_freq=8)
+THEIRS = [
+    (16, SHARED | dict(batch_size=256)),
+    (16, SHARED | dict(batch_size=256, gamma=0.97)),
+    (16, SHARED | dict(batch_size=256, learning_rate=5e-3)),
+    (32, SHARED | dict(batch_size=512)),
+    (32, SHARED | dict(batch_size=512, sde_sample_freq=4)),
+]
+PEERS_PATIENCE = 80_000  # steps
 
 
 class Pendulum(JaxTask):
@@ -97,12 +103,12 @@ def first_run(name, cache):
     return float(subprocess.check_output(command, cwd=here, env=os.environ | settings))
 
 
-def theirs(seed):
+def theirs(seed, environments, settings):
     torch.set_num_threads(1)  # faster than two, for networks this small
     start = time.perf_counter()
-    env = VecNormalize(make_vec_env("Pendulum-v1", ENVIRONMENTS, seed), gamma=TUNED["gamma"])
-    model, seconds = PPO("MlpPolicy", env, seed=seed, **TUNED), 0
-    for steps in BUDGETS:
+    env = VecNormalize(make_vec_env("Pendulum-v1", environments, seed), gamma=settings["gamma"])
+    model, seconds = PPO("MlpPolicy", env, seed=seed, **settings), 0
+    for steps in (one for one in BUDGETS if one <= PEERS_PATIENCE):
         model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
         seconds += time.perf_counter() - start
         if reaches(
@@ -110,11 +116,15 @@ def theirs(seed):
         ):
             return seconds, model.num_timesteps
         start = time.perf_counter()
-    raise SystemExit(f"With seed {seed}, the peer did not reach {GOAL}.")
+    return np.inf, np.inf
 
 
 def rows(seeds=5):
-    peer, peer_steps = np.mean([theirs(seed) for seed in range(seeds)], axis=0)
+    peer, peer_steps = min(
+        np.mean([theirs(seed, *one) for seed in range(seeds)], axis=0).tolist() for one in THEIRS
+    )
+    if np.isinf(peer):
+        raise SystemExit(f"No setting of the peer reached {GOAL} on every seed.")
     for name, task in TASKS.items():
         (seconds, steps), (untuned, _) = (
             np.mean([ours(open_env(task), seed, settings) for seed in range(seeds)], axis=0)
