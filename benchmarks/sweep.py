@@ -25,12 +25,14 @@ from crossgap.work.parallel import kept
 
 REPEATED_UP_TO = 60  # seconds
 RUN = """
-import sys, time
+import pathlib, shutil, sys, time
 from crossgap.cli.main import function_of, main
 command, job = sys.argv[1:]
 if main([*command.split(), "--config", job]):
     sys.exit(1)
 print("cold", file=sys.__stdout__, flush=True)
+for finished in pathlib.Path(job).parent.glob("*-work"):
+    shutil.rmtree(finished)
 start = time.perf_counter()
 function_of(command)(config=job)
 print("warm", time.perf_counter() - start)

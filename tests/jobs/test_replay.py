@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -7,8 +8,10 @@ from onnx import TensorProto, helper, numpy_helper
 from crossgap.channels import Spec, numbered
 from crossgap.errors import CrossgapError
 from crossgap.jobs.replay import replay
+from crossgap.learn.initial import new_mlp
 from crossgap.logs.episode import Episode
 from crossgap.logs.write import write_logs
+from crossgap.policy.export import export
 
 # A robot of six joints: three values from a gyro, then each joint's angle and speed.
 NAMES = ("<script>", "=1+1", "$\\gyro$", *numbered("angle", 6), *numbered("speed", 6))
@@ -168,3 +171,15 @@ def test_one_unit_for_all_readings_is_no_missing_normaliser(dry_run, run):
     result = dry_run(10 * (run[0] - MEAN) / STD, run[1], policy=graph(np.zeros(15), np.ones(15)))
 
     assert result.cause.kind == "scale"
+
+
+def test_a_wrong_scale_is_named_among_many_readings():
+    rng = np.random.default_rng(0)
+    network = new_mlp((120, 64, 20), rng)
+    obs = rng.normal(size=(300, 120)).astype(np.float32)
+    logged = np.c_[obs, network(obs)]
+    logged[:, 7] /= 3
+    cause = replay(policy=export(network, 120), real=logged, dt=0.02).cause
+    assert cause.kind == "scale" and re.search(
+        r": the policy's 'obs.7' is \S+ \S+ × 3\. ", cause.text
+    )

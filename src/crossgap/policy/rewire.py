@@ -12,6 +12,7 @@ from crossgap.policy.episodes import Rows
 from crossgap.policy.policy import Policy
 
 _ROWS = 48
+_MOST_SOLVED_EXACTLY = 100  # readings
 # One search may run this many bytes of graph, counted once for each row: a few seconds' work.
 _EFFORT = 6e11
 _SMALLEST_GRAPH = 200_000  # bytes; below this, the time goes to overhead
@@ -95,7 +96,9 @@ def fit_scales(sample: Sample, starts: Sequence[Wiring]) -> Wiring:
         if not steps:
             return start
         # A fit that has stalled will not come to explain the logs.
-        return moved(least_squares(residuals, zero, slopes, ftol=1e-3, max_nfev=steps).x)
+        solver = "exact" if len(centre) <= _MOST_SOLVED_EXACTLY else "lsmr"
+        best = least_squares(residuals, zero, slopes, ftol=1e-3, max_nfev=steps, tr_solver=solver)
+        return moved(best.x)
 
     def error(wiring: Wiring) -> float:
         return float((np.abs(sample.actions(wiring) - sample.logged) / action_size).mean())
