@@ -93,14 +93,13 @@ def ours(world, seed, settings):
 
 
 def first_run(name, cache):
-    """In a fresh process."""
-    code = f"from ppo_speed import *; print(timed(open_env(TASKS[{name!r}]), 1, 0, OURS)[0])"
-    settings = {
-        "JAX_COMPILATION_CACHE_DIR": cache,
-        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-    }
-    command, here = [sys.executable, "-c", code], Path(__file__).parent
-    return float(subprocess.check_output(command, cwd=here, env=os.environ | settings))
+    """In a fresh process, with the command line's cache."""
+    code = (
+        "from crossgap.work.compiled import keep_compiled; keep_compiled(); "
+        f"from ppo_speed import *; print(timed(open_env(TASKS[{name!r}]), 1, 0, OURS)[0])"
+    )
+    command, settings = [sys.executable, "-c", code], os.environ | {"XDG_CACHE_HOME": cache}
+    return float(subprocess.check_output(command, cwd=Path(__file__).parent, env=settings))
 
 
 def theirs(seed, environments, settings):

@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-import crossgap.tasks  # noqa: F401
+import crossgap.tasks
 from crossgap.channels import Spec
 from crossgap.errors import CrossgapError
+from crossgap.policy.export import export
 from crossgap.sim.binding import bind
 from crossgap.sim.rollout import run_episodes
 from crossgap.sim.source import open_env
@@ -99,3 +100,13 @@ def test_a_factory_in_a_file_can_import_its_neighbours(tmp_path):
 def test_an_unusable_environment_names_its_cause(env, ranges, cause):
     with pytest.raises(CrossgapError, match=cause):
         open_env(env, ranges)
+
+
+def test_policies_meet_the_same_episodes_in_an_environment_with_a_generator_of_its_own():
+    def make():
+        rng = np.random.default_rng(0)
+        return gym.wrappers.TransformReward(gym.make("Pendulum-v1"), lambda _: rng.normal())
+
+    policy = export(lambda obs: obs[:, :1], 3)
+    first, second = crossgap.evaluate(env=make, policy=[policy, policy], episodes=4).scores
+    assert first.returns.tolist() == second.returns.tolist()

@@ -94,6 +94,7 @@ COMMANDS = {
         "out/study",
     ),
 }
+_REPEATED = ("real", "sim", "param", "option", "ppo")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -125,10 +126,7 @@ def parser() -> argparse.ArgumentParser:
                 one.add_argument(key, nargs="?", metavar=flag.metavar, help=text)
             elif not flag.metavar:
                 one.add_argument(spelt, action="store_true", help=text)
-            elif key in ("real", "sim", "param", "option", "ppo") or (name, key) == (
-                "evaluate",
-                "policy",
-            ):
+            elif key in _REPEATED or (name, key) == ("evaluate", "policy"):
                 # Several values, since a shell expands a glob that is not quoted.
                 one.add_argument(spelt, action="extend", nargs="+", metavar=flag.metavar, help=text)
             else:

@@ -108,6 +108,8 @@ def evaluate(
     seeds, scores = episode_seeds(seed, episodes, "evaluate"), []
     with on_cluster(ray):
         for name, one in loaded:
+            # Fresh environments, in case they keep anything from one episode to the next.
+            world = reopen() if scores else world
             runs = rolled_out(world, reopen, partial(_following, one), seeds, "Evaluating")
             steps = float(np.mean([len(run.episode) for run in runs]))
             scores.append(Score(name, np.array([run.total_reward for run in runs]), steps))

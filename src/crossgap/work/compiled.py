@@ -4,9 +4,10 @@ import os
 
 import platformdirs
 
+# JAX reads through the whole cache at every write, so it is kept to a few hundred programs.
 _SETTINGS = {
-    "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**30),
-    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**27),
+    "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.1",
 }
 
 
