@@ -4,7 +4,7 @@ import os
 
 import platformdirs
 
-# JAX reads through the whole cache at every write, so it is kept to a few hundred programs.
+# JAX reads through the whole cache at every write, so it is kept small.
 _SETTINGS = {
     "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**27),
     "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.1",
