@@ -105,7 +105,7 @@ def evaluate(
     for _, one in loaded:  # a policy that does not fit is refused before any is run
         bound(one, world)
 
-    seeds, scores = episode_seeds(seed, episodes, "evaluate"), []
+    seeds, scores = episode_seeds(seed, episodes, "evaluate"), list[Score]()
     with on_cluster(ray):
         for name, one in loaded:
             # Fresh environments, in case they keep anything from one episode to the next.
