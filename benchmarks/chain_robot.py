@@ -1,13 +1,15 @@
 """A simulated chain of masses of any width, with its expert and logs: the inputs of the sweep.
 
-No method was tuned on it. The "robot" has late, weak motors and noisy sensors. With a shorter
-`dt`, it is a faster machine: its steps are the same.
+The "robot" has late, weak motors and noisy sensors. With a shorter `dt`, it is a faster machine:
+its steps are the same. Wide robots were profiled on it, so it is no held-out test of them.
 """
 
 import gymnasium as gym
 import numpy as np
 import polars as pl
 from onnx import TensorProto, helper, numpy_helper
+
+from crossgap.channels import numbered
 
 DT, LIMIT, STEPS = 0.02, 4.0, 200
 STIFFNESS, DAMPING = 6.0, 0.7  # the expert's
@@ -87,7 +89,7 @@ def write_logs(folder, readings, actions, episodes, rows, dt=DT):
         late.append(np.clip(obs @ weights + wander, -LIMIT, LIMIT))
         table[:, row] = np.hstack([obs, late[-1]])
         angle, speed = chain.moved(angle, speed, GAIN * late.pop(0), rng)
-    names = [f"obs.{n}" for n in range(readings)] + [f"action.{n}" for n in range(actions)]
+    names = [*numbered("obs", readings), *numbered("action", actions)]
     folder.mkdir()
     for index, run in enumerate(table):
         frame = pl.DataFrame(run, names, orient="row").insert_column(

@@ -1,7 +1,7 @@
 """Train a compensator's two networks in turn, so that the expert between them can be any graph."""
 
 import dataclasses
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import equinox as eqx
@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from crossgap.channels import Spec
 from crossgap.learn.initial import new_correction
-from crossgap.learn.supervised import fit
+from crossgap.learn.supervised import fit, in_batches
 from crossgap.logs.echoes import Echoes
 from crossgap.policy.compensator import Compensator, Correction, Memory
 from crossgap.policy.episodes import Rows
@@ -50,7 +50,7 @@ def trained(
     change = (clean - carried) * ~passed
     rows = history[picked]
     front = _fitted(start.front if start else None, rows, change[picked], blind, rng)
-    estimate = carried + _applied(front, history)
+    estimate = carried + in_batches(partial(_apply, front), history, CHUNK)
     del history  # gigabytes, for a wide robot
     ends = np.cumsum([len(lesson.history) for lesson in lessons])
     answer = np.concatenate(expert.run(np.split(estimate, ends[:-1])))
@@ -92,15 +92,9 @@ def _fitted(
     return fit(start, _loss, (rows, targets), rng, steps=STEPS, batch=BATCH, rate=RATE, label="")
 
 
-def _applied(correction: Correction, rows: Rows) -> Rows:
-    shape, starts = (CHUNK, rows.shape[1]), range(0, len(rows), CHUNK)
-    parts = [_apply(correction, np.resize(rows[at : at + CHUNK], shape)) for at in starts]
-    return np.concatenate(parts)[: len(rows)]
-
-
 def _loss(correction: Correction, rows: tuple[Array, Array], _: PRNGKeyArray) -> Float[Array, ""]:
     miss = (correction(rows[0]) - rows[1]) / correction.outputs.scale
     return jnp.sqrt(miss**2 + 1).mean()
 
 
-_apply: Callable = eqx.filter_jit(Correction.__call__)
+_apply = eqx.filter_jit(Correction.__call__)

@@ -63,6 +63,13 @@ def fit(
     return eqx.combine(carry[0], fixed, is_leaf=_is_fixed)
 
 
+def in_batches(function: Callable[[Any], Array], rows: np.ndarray, batch: int) -> np.ndarray:
+    """The last batch is filled up, so that `function` is compiled once."""
+    shape, starts = (batch, *rows.shape[1:]), range(0, len(rows), batch)
+    parts = [function(np.resize(rows[start : start + batch], shape)) for start in starts]
+    return np.concatenate(parts)[: len(rows)]
+
+
 def _is_fixed(node: object) -> bool:
     return isinstance(node, Rescale | Clip)
 

@@ -6,6 +6,7 @@ a wide scale: from 0 to 1, the penalty on the weights leaves only the mean pose.
 PyTorch's do.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import equinox as eqx
@@ -14,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, UInt8
 
-from crossgap.learn.supervised import fit
+from crossgap.learn.supervised import fit, in_batches
 from crossgap.policy.mlp import Activation, Dense, Mlp, Rescale
 
 WIDTH, HEIGHT = 80, 60
@@ -147,8 +148,7 @@ def penalised_loss(
 
 
 def predictions(network: PaperNetwork, images: Small) -> Float[np.ndarray, "images targets"]:
-    batches = np.resize(images, (-(-len(images) // BATCH), BATCH, *images.shape[1:]))
-    return np.concatenate([_predicted(network, batch) for batch in batches])[: len(images)]
+    return in_batches(partial(_predicted, network), images, BATCH)
 
 
 def scaled_error(to_units: Rescale, found: np.ndarray, targets: np.ndarray) -> float:
